@@ -93,7 +93,8 @@ def one_hot(y: Array, n_classes: int) -> Array:
 
 def bad_labels(y: Array, n_classes: int) -> Array:
     """For ``Report.failed``: whether ``y`` has no label, or one outside -1..G-1."""
-    return jnp.all(y < 0) | jnp.any((y < -1) | (y >= n_classes))
+    highest = jnp.max(jnp.where(y < -1, n_classes, y))
+    return (highest < 0) | (highest >= n_classes)
 
 
 def gather_labelled(y: Array, max_labels: int | None) -> tuple[Array, Array, Array]:

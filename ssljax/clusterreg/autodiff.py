@@ -57,11 +57,9 @@ def _train_with(
 
     def iterate(step: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
         state, before = carry
-        logits = network.apply(state[0], points)
-        before = jnp.where(step == n_steps - SETTLING_STEPS, logits, before)
-        labels = jnp.where(
-            step < n_pretraining, begun.labels, with_given(jax.nn.softmax(logits), y)
-        )
+        output = jax.nn.softmax(network.apply(state[0], points))
+        before = jnp.where(step == n_steps - SETTLING_STEPS, output, before)
+        labels = jnp.where(step < n_pretraining, begun.labels, with_given(output, y))
         if config.batch_size is None or config.batch_size >= n_rows:
             return descend(state, slice(None), labels), before
         shape = -(-n_rows // config.batch_size), config.batch_size
@@ -77,7 +75,8 @@ def _train_with(
     (params, _), before = lax.fori_loop(
         0, n_steps, iterate, ((params, optimizer.init(params)), jnp.zeros_like(logits))
     )
-    return finish(prepared, begun.report, network, params, network.apply(params, points), before)
+    after = jax.nn.softmax(network.apply(params, points))
+    return finish(prepared, begun.report, network, params, after, before)
 
 
 def train_with(

@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 
 from ssljax.clusterreg.penalty import Neighbors, sin_power
 from ssljax.contract import check_labels, check_rows, pytree
+from ssljax.geometry.blocks import take
 
 RowLoss = Callable[[Array, Array], Array]  # Logits [M, G], labels [M, G] -> [M].
 
@@ -81,8 +82,7 @@ def weighted_labels(teachers: Teachers, labels: Array) -> Array:
     def add(k: Array, total: Array) -> Array:
         index = lax.dynamic_index_in_dim(teachers.index, k, keepdims=False)
         weight = lax.dynamic_index_in_dim(teachers.weight, k, keepdims=False)
-        taught = labels.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-        return total + weight[:, None] * taught
+        return total + weight[:, None] * take(labels, index)
 
     # A scan over the tables would, under vmap, transpose them at every call.
     zero = jnp.zeros(labels.shape, jnp.result_type(labels, teachers.weight))

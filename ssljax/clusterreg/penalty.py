@@ -41,21 +41,24 @@ class Neighbors:
     extremes: Extremes
 
 
-def centered(memberships: Array) -> Array:
-    """Memberships less 1/K. In high dimensions those of Eq. 10 differ only in the third digit."""
+def profiles(memberships: Array) -> Array:
+    """[N, 2 K]: the rows as Eq. 4 measures them, and then as Eq. 3 does.
+
+    The first half is the memberships less 1/K: in high dimensions those of Eq. 10 differ only in
+    the third digit. The second has mean 0 and length 1, so that a product is a correlation. A
+    constant row gets zeros there, and so has correlation 0 with every row.
+    """
     check_rows(memberships, name="memberships")
     memberships = jnp.asarray(memberships, jnp.result_type(memberships, jnp.float32))
-    return memberships - 1 / memberships.shape[1]
+    centered = memberships - 1 / memberships.shape[1]
+    varying = centered - centered[:, :1]  # Makes a constant row exactly zero, as its mean may not.
+    return jnp.hstack([centered, unit_rows(varying - jnp.mean(varying, axis=1, keepdims=True))])
 
 
 def _correlation(a: Array, b: Array) -> Array:
-    """Eq. 3, [M, N]. A constant row has correlation 0 with every row."""
-
-    def standardized(rows: Array) -> Array:
-        rows = rows - rows[:, :1]  # Makes a constant row exactly zero, which its mean may not.
-        return unit_rows(rows - jnp.mean(rows, axis=1, keepdims=True))
-
-    return matmul(standardized(a), standardized(b).T)
+    """Eq. 3 between ``profiles``, [M, N]."""
+    n_clusters = a.shape[1] // 2
+    return matmul(a[:, n_clusters:], b[:, n_clusters:].T)
 
 
 def _distance(a: Array, b: Array) -> Array:
@@ -64,7 +67,8 @@ def _distance(a: Array, b: Array) -> Array:
     def add(total: Array, columns: tuple[Array, Array]) -> tuple[Array, None]:
         return total + jnp.square(columns[0][:, None] - columns[1]), None
 
-    return safe_sqrt(lax.scan(add, jnp.zeros((len(a), len(b)), a.dtype), (a.T, b.T), unroll=8)[0])
+    n_clusters, zero = a.shape[1] // 2, jnp.zeros((len(a), len(b)), a.dtype)
+    return safe_sqrt(lax.scan(add, zero, (a.T[:n_clusters], b.T[:n_clusters]), unroll=8)[0])
 
 
 def _product(a: Array, b: Array, d_max: Array) -> Array:
@@ -73,7 +77,7 @@ def _product(a: Array, b: Array, d_max: Array) -> Array:
 
 
 def similarity(a: Array, b: Array, extremes: Extremes) -> Array:
-    """[M, N]: r * s between ``centered`` rows, scaled to [0, 1]; 0 if all pairs are equal."""
+    """[M, N]: r * s between ``profiles``, scaled to [0, 1]; 0 if all pairs are equal."""
     span = extremes.highest - extremes.lowest
     scaled = (_product(a, b, extremes.d_max) - extremes.lowest) / jnp.where(span > 0, span, 1)
     return jnp.clip(scaled, 0, 1)
@@ -102,7 +106,7 @@ def _extremes(rows: Array, partners: Array) -> Extremes:
     d_max = jnp.where(d_max > 0, d_max, 1)
     lowest = jnp.min(by_row(lambda a: jnp.min(_product(a, partners, d_max), axis=1)))
     # A row scores 1 with itself, unless it is constant.
-    return Extremes(d_max, lowest, jnp.any(rows != rows[:, :1]).astype(rows.dtype))
+    return Extremes(d_max, lowest, jnp.sign(jnp.max(rows[:, rows.shape[1] // 2 :])))
 
 
 @jax.jit
@@ -117,7 +121,7 @@ def penalty_matrix(memberships: Array, kappa: ArrayLike) -> Array:
     >>> penalty_matrix(memberships, 5.0)[0].round(2).tolist()
     [1.0, 1.0, 0.0]
     """
-    rows = centered(memberships)
+    rows = profiles(memberships)
     return sin_power(similarity(rows, rows, _extremes(rows, rows)), kappa)
 
 
@@ -166,8 +170,8 @@ def top_neighbors(
     >>> top_neighbors(memberships, 1).index.ravel().tolist()
     [2, 3, 0, 1]
     """
-    rows = centered(memberships)
-    n_rows = len(rows)
+    rows = profiles(memberships)
+    n_rows, n_clusters = memberships.shape
     order = jnp.arange(n_rows)
     if key is not None:
         order = jnp.argsort(jax.random.uniform(key, (n_rows,), jnp.float32))
@@ -175,15 +179,19 @@ def top_neighbors(
 
     partners = rows
     if not is_exact(neighbor_search, n_rows):
-        corners = rows[jnp.concatenate([jnp.argmax(rows, axis=0), jnp.argmin(rows, axis=0)])]
-        partners = jnp.concatenate([corners, shuffled[:_SAMPLED_PARTNERS]])
+        corners = jnp.concatenate(
+            [jnp.argmax(memberships, axis=0), jnp.argmin(memberships, axis=0)]
+        )
+        partners = jnp.concatenate([rows[corners], shuffled[:_SAMPLED_PARTNERS]])
     extremes = _extremes(rows, partners)
 
     if X is None:
         seat = jnp.arange(n_rows, dtype=rows.dtype) * (0 if key is None else _RING / n_rows)
         seated = jnp.column_stack([shuffled, seat])
         score = partial(_ring_score, d_max=extremes.d_max)
-        found = best_others(key, score, seated, n_neighbors, neighbor_search)
+        found = best_others(
+            key, score, seated, n_neighbors, neighbor_search, n_coordinates=n_clusters
+        )
     elif len(X) != n_rows or not 0 < n_neighbors < n_rows:
         raise ValueError(f"X needs the {n_rows} rows of memberships, and n_neighbors fewer.")
     else:

@@ -14,7 +14,7 @@ from ssljax.clusterreg.objective import Teachers, penalties, teachers
 from ssljax.clusterreg.penalty import Neighbors, top_neighbors
 from ssljax.clusterreg.starts import cluster_votes, initial_labels, reached_rows, spread_labels
 from ssljax.contract import Report, bad_labels, pytree, static
-from ssljax.geometry.frame import Frame, fit_frame
+from ssljax.geometry.frame import Frame, fit_frame, in_metric
 
 CLUSTERERS = ("kmeans", "gaussian_mixture", "gustafson_kessel", "spectral")
 PRETRAINING = {"clusters": 10, "spread": 50}  # Iterations with the first pseudo-labels held.
@@ -112,7 +112,7 @@ def prepare(
                 "Give n_clusters (the paper advises twice the classes) or memberships."
             )
         options = {"neighbor_search": neighbor_search} if clusterer == "spectral" else {}
-        found = getattr(clustering, clusterer)(key, points, n_clusters, **options)
+        found = getattr(clustering, clusterer)(key, in_metric(X, metric), n_clusters, **options)
         memberships, converged = found.memberships, found.converged
     elif memberships.ndim != 2 or len(memberships) != len(points):
         raise ValueError(f"memberships must be [{len(points)}, K], not {memberships.shape}.")
@@ -156,18 +156,17 @@ def start(prepared: Prepared, y: Array, config: Config) -> Start:
 
 
 def finish(
-    prepared: Prepared, report: Report, network: Network, params: Any, logits: Array, before: Array
+    prepared: Prepared, report: Report, network: Network, params: Any, after: Array, before: Array
 ) -> Model:
-    """The model, from the last ``logits`` [N, G] and those ``SETTLING_STEPS`` iterations before.
+    """The model, from the probabilities [N, G] ``after`` the last iterations and ``before`` them.
 
     The targets move with the network, so no gradient need vanish. Training has converged if in
-    those last iterations the probabilities moved by at most 0.05 on average.
+    the last ``SETTLING_STEPS`` iterations the probabilities moved by at most 0.05 on average.
     """
-    probabilities = jax.nn.softmax(logits)
-    moved = jnp.mean(jnp.max(jnp.abs(probabilities - jax.nn.softmax(before)), axis=1))
+    moved = jnp.mean(jnp.max(jnp.abs(after - before), axis=1))
     report = dataclasses.replace(
         report,
         converged=report.converged & (report.steps >= SETTLING_STEPS) & (moved <= 0.05),
-        failed=report.failed | ~jnp.all(jnp.isfinite(probabilities)),
+        failed=report.failed | ~jnp.isfinite(jnp.sum(after)),
     )
-    return Model(probabilities, report, prepared.frame, params, network=network)
+    return Model(after, report, prepared.frame, params, network=network)

@@ -8,10 +8,11 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ssljax.clusterreg.objective import Teachers, weighted_labels, with_given
-from ssljax.clusterreg.penalty import Neighbors, centered, similarity, sin_power
+from ssljax.clusterreg.penalty import Neighbors, profiles, similarity, sin_power
 from ssljax.contract import check_labels, one_hot
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.solve import conjugate_gradient
+from ssljax.geometry.sorting import argsort_below
 
 _LABELS_AT_ONCE = 32
 _SPREAD = 0.99
@@ -41,14 +42,14 @@ def cluster_votes(
     y: Array, memberships: Array, neighbors: Neighbors, n_classes: int, kappa: ArrayLike
 ) -> Array:
     """The sum inside Eq. 5, [N, G]."""
-    rows, y = centered(memberships), jnp.asarray(y)
+    rows, y = profiles(memberships), jnp.asarray(y)
     check_labels(y, len(rows))
     cluster = jnp.argmax(memberships, axis=1)
-    rank, n_labels = jnp.cumsum(y >= 0), jnp.sum(y >= 0)
+    labelled_first, n_labels = argsort_below(y < 0, 2), jnp.sum(y >= 0)
 
     def add(chunk: Array, votes: Array) -> Array:
         wanted = chunk * _LABELS_AT_ONCE + jnp.arange(_LABELS_AT_ONCE)
-        voter = jnp.minimum(jnp.sum(rank <= wanted[:, None], axis=1), len(rows) - 1)
+        voter = labelled_first[wanted]
         counts = (cluster[voter, None] == cluster) & (wanted[:, None] < n_labels)
         penalty = sin_power(similarity(rows[voter], rows, neighbors.extremes), kappa)
         return votes + matmul(one_hot(y[voter], n_classes).T, jnp.where(counts, penalty, 0))

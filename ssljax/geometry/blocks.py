@@ -12,6 +12,11 @@ ROWS = "rows"  # One fit spreads over the axis of this name in the mesh set by j
 _BLOCK_ENTRIES = {"cpu": 2**21}  # A CPU wants blocks that fit its cache; an accelerator, few.
 
 
+def take(x: Array, index: Array) -> Array:
+    """``x[index]`` for valid row numbers. Wrapping negative ones would cost a kernel each time."""
+    return x.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def pad_rows(x: Array, multiple: int) -> Array:
     """Repeat the last row until the number of rows is a multiple of ``multiple``."""
     spare = -len(x) % multiple
@@ -26,7 +31,7 @@ def map_blocks(function: Callable[..., Any], *arrays: Array, row_cost: int) -> A
     n_rows = len(arrays[0])
     most = max(64, _BLOCK_ENTRIES.get(jax.default_backend(), 2**26) // row_cost)
     n_blocks = -(-n_rows // most)
-    if n_blocks == 1:
+    if n_blocks <= 2:  # Not worth compiling a loop.
         return function(*arrays)
     blocks = [pad_rows(a, n_blocks).reshape(n_blocks, -1, *a.shape[1:]) for a in arrays]
     results = lax.map(lambda block: function(*block), blocks)

@@ -66,7 +66,7 @@ def cell_search(
     """As ``exact_search``, among the rows of the cells nearest to each query."""
     n_queries, n_cells = len(queries), len(cells.centers)
     n_probes = min(n_probes or _PROBES, n_cells)
-    probes = _nearest_centers(queries, cells.centers, n_probes)
+    probes = _nearest_centers(queries[:, : cells.centers.shape[1]], cells.centers, n_probes)
     visits, first_visit = _sort_by_cell(probes.ravel(), n_cells)
     lane = jnp.arange(_TILE, dtype=jnp.int32)
 

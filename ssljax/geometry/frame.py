@@ -22,7 +22,8 @@ class Frame:
     metric: str = static()
 
 
-def _in_metric(X: Array, metric: str) -> Array:
+def in_metric(X: Array, metric: str) -> Array:
+    """The rows in float32, and for the cosine metric at unit length."""
     if metric not in METRICS:
         raise ValueError(f"metric must be one of {METRICS}, not {metric!r}.")
     X = jnp.asarray(X, jnp.float32)
@@ -32,7 +33,7 @@ def _in_metric(X: Array, metric: str) -> Array:
 def fit_frame(X: Array, metric: str) -> tuple[Frame, Array]:
     """The frame in which the entries of ``X`` have a mean square of 1, and ``X`` in it."""
     check_rows(X)
-    rows = _in_metric(X, metric)
+    rows = in_metric(X, metric)
     center = bulk_center(rows)
     largest = lax.stop_gradient(jnp.max(jnp.abs(rows - center)))  # It cancels.
     largest = jnp.where(largest > 0, largest, 1)
@@ -44,5 +45,5 @@ def fit_frame(X: Array, metric: str) -> tuple[Frame, Array]:
 def to_points(frame: Frame, X: Array) -> Array:
     """New rows [M, D] in the frame of the training rows."""
     check_rows(X, n_columns=frame.center.shape[-1])
-    points = (_in_metric(X, frame.metric) - frame.center) / frame.scale
+    points = (in_metric(X, frame.metric) - frame.center) / frame.scale
     return jnp.clip(points, -_FARTHEST, _FARTHEST)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ssljax.contract import pytree
+from ssljax.geometry.blocks import take
 from ssljax.geometry.neighbors import Nearest, local_scale
 from ssljax.geometry.sorting import argsort_below
 
@@ -78,7 +79,7 @@ def gather_sum(index: Array, weight: Array, x: Array) -> Array:
     """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for a narrow table [M, k] and x [N, C]."""
     # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays
     # one loop only while its result is not sliced.
-    terms = (weight[:, slot, None] * x[index[:, slot]] for slot in range(index.shape[1]))
+    terms = (weight[:, slot, None] * take(x, index[:, slot]) for slot in range(index.shape[1]))
     return reduce(jnp.add, terms)
 
 

@@ -38,8 +38,12 @@ def best_others(
     neighbor_search: str,
     *,
     n_probes: int | None = None,
+    n_coordinates: int | None = None,
 ) -> Array:
-    """[N, k]: for each row, the other rows with the highest scores. Exact search needs no key."""
+    """[N, k]: for each row, the other rows with the highest scores. Exact search needs no key.
+
+    The approximate search looks among rows that are near in the first ``n_coordinates`` columns.
+    """
     n_rows = len(points)
     if not 0 < k < n_rows:
         raise ValueError(f"n_neighbors={k} must be from 1 to {n_rows - 1} for {n_rows} rows.")
@@ -49,7 +53,8 @@ def best_others(
     if key is None:
         raise ValueError("The approximate search needs a key.")
     search = partial(cell_search, score, k=k, n_probes=n_probes)
-    return map_devices(search, points, own, points=points, cells=make_cells(key, points))
+    cells = make_cells(key, points[:, :n_coordinates])
+    return map_devices(search, points, own, points=points, cells=cells)
 
 
 def _measured(queries: Array, points: Array, index: Array) -> Nearest:
