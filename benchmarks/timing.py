@@ -52,15 +52,22 @@ def peak_gigabytes() -> float:
 
 
 def compile_clock() -> Callable[[], float]:
-    """A function that gives the seconds spent lowering and compiling since now."""
-    spent = []
+    """A function that gives the wall time spent tracing, lowering and compiling since now."""
+    spans = []
 
-    def listen(event: str, duration: float, **_: object) -> None:
-        if event.endswith(("/backend_compile_duration", "/jaxpr_to_mlir_module_duration")):
-            spent.append(duration)
+    def listen(event: str, start: float, end: float, **_: object) -> None:
+        if event.startswith("/jax/core/compile/"):
+            spans.append((start, end))
 
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    return lambda: sum(spent)
+    def spent() -> float:
+        total = reached = 0.0
+        for start, end in sorted(spans):  # Traces nest, and two programs compile at once.
+            total += max(end - max(start, reached), 0)
+            reached = max(reached, end)
+        return total
+
+    jax.monitoring.register_event_time_span_listener(listen)
+    return spent
 
 
 def in_new_process(function: Callable[..., Any], *args: object) -> Any:

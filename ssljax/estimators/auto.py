@@ -11,6 +11,7 @@ from ssljax import auto
 from ssljax.auto.experts import ASSUMPTIONS
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.settings import Range, Sizes, power_of_two
+from ssljax.search.programs import Training
 
 
 def _as_mask(exclude: Any, n_rows: int) -> np.ndarray:
@@ -70,14 +71,16 @@ class AutoClassifier(SemiSupervisedClassifier):
         # Below 32 labels a solve costs nothing, so one program serves them all.
         return {}, auto.Config(sizes.n_classes, max_labels=max(32, sizes.max_labels))
 
-    def _prepare(self, key: np.ndarray, X: np.ndarray, options: dict[str, Any]) -> Any:
+    def _prepare(
+        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
+    ) -> Any:
         task, prepared = self.__dict__.pop("_kept", (None, None))
         if not self.warm_start:
-            return super()._prepare(key, X, options)
+            return super()._prepare(key, X, options, training)
         seed = self.random_state if isinstance(self.random_state, Integral) else None
         wanted = X.shape, hashlib.sha256(np.ascontiguousarray(X).data).digest(), options, seed
         if wanted != task:
-            prepared = super()._prepare(key, X, options)
+            prepared = super()._prepare(key, X, options, training)
         self._kept = wanted, prepared
         return prepared
 

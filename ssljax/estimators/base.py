@@ -16,7 +16,7 @@ from ssljax.estimators.labels import encode_labels, split_labels
 from ssljax.estimators.settings import Range, Sizes, check_settings, power_of_two
 from ssljax.geometry.frame import METRICS
 from ssljax.geometry.neighbors import SEARCHES
-from ssljax.search.programs import run_prepare, run_train
+from ssljax.search.programs import Training, run_prepare, run_train
 from ssljax.search.progress import progress_bar
 
 _SHARED_SETTINGS = {"metric": METRICS, "neighbor_search": SEARCHES}
@@ -85,9 +85,11 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         options, config = self._settings(sizes)
         return {name: getattr(self, name) for name in _SHARED_SETTINGS} | options, config
 
-    def _prepare(self, key: np.ndarray, X: np.ndarray, options: dict[str, Any]) -> Any:
+    def _prepare(
+        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
+    ) -> Any:
         """The label-free work. A subclass may add to it, or reuse it."""
-        return run_prepare(self._method, key, X, options)
+        return run_prepare(self._method, key, X, options, training)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from all rows of X [N, D]; in y [N], None, NaN, a blank or -1 is unlabelled."""
@@ -106,7 +108,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             options, config = self._plan(X, codes)
             bar.update()
             bar.set_postfix_str("label-free work")
-            prepared = jax.block_until_ready(self._prepare(key_of(seed), X, options | given))
+            prepared = self._prepare(key_of(seed), X, options | given, (codes, config))
+            jax.block_until_ready(prepared)
             bar.update()
             bar.set_postfix_str("training")
             model = run_train(self._method, key_of(seed), prepared, codes, config)

@@ -114,7 +114,7 @@ class Candidates:
             members = [list(plans)[place] for place in places]
             lanes = [Lane(key_of(seed), y, plans[number][1]) for number in members for y in shown]
             try:
-                prepared = first._prepare(key_of(seed), X, options)
+                prepared = first._prepare(key_of(seed), X, options, None)
                 found = train_lanes(first._method, prepared, lanes, measure, advance=advance)
             except _FAILURES as error:
                 outcomes |= dict.fromkeys(members, error)

@@ -13,6 +13,7 @@ from ssljax.clusterreg.problem import CLUSTERERS, DEFAULT_NEIGHBORS, PRETRAINING
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.settings import COUNT, NON_NEGATIVE, POSITIVE, SIZE, Range, Sizes
 from ssljax.geometry.distances import unit_rows
+from ssljax.search.programs import Training
 
 
 def _checked(memberships: Any, n_rows: int) -> np.ndarray:
@@ -172,7 +173,9 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         )
         return {"clusterer": self.clusterer, "n_clusters": n_clusters, "n_neighbors": width}, config
 
-    def _prepare(self, key: np.ndarray, X: np.ndarray, options: dict[str, Any]) -> Any:
+    def _prepare(
+        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
+    ) -> Any:
         options = dict(options)
         memberships = options.pop("memberships", None)
         if memberships is None and not isinstance(options["clusterer"], str):
@@ -181,4 +184,4 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         if memberships is not None:
             del options["clusterer"], options["n_clusters"]
             options["memberships"] = _checked(memberships, len(X))
-        return super()._prepare(key, X, options)
+        return super()._prepare(key, X, options, training)

@@ -1,6 +1,7 @@
 """Compile a method's ``prepare`` and ``train``, and refuse a program that would not fit."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from jax import Array
 from jax.stages import Compiled, Lowered
 
 from ssljax.contract import Method, canonical
+
+Training = tuple[Any, Any]  # The labels and the ``Config``.
 
 _MAPS, _MAP_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 _known_programs: set[int] = set()
@@ -73,18 +76,36 @@ def require_memory(needed: int, what: str) -> None:
         )
 
 
-def run_prepare(method: Method, key: Any, X: Any, options: Mapping[str, Any]) -> Any:
-    """``method.prepare`` as one compiled program, if it fits in memory."""
+def _training_program(method: Method, key: Any, prepared: Any, y: Any, config: Any) -> Compiled:
+    return compiled(_train.lower(method, key, prepared, y, canonical(config)))
+
+
+def run_prepare(
+    method: Method, key: Any, X: Any, options: Mapping[str, Any], training: Training | None = None
+) -> Any:
+    """``method.prepare`` as one compiled program, if it fits in memory.
+
+    The program for the ``training`` that will follow is compiled at the same time, since much of
+    each compilation uses only one core. If that one could not fit, nothing is prepared.
+    """
     fixed = tuple(sorted((name, v) for name, v in options.items() if is_static(v)))
     inputs = {name: v for name, v in options.items() if not is_static(v)}
-    program = compiled(_prepare.lower(method, fixed, key, X, inputs))
-    require_memory(bytes_needed(program), f"Preparing {X.shape[0]:,} x {X.shape[1]:,} values")
+    lowered = _prepare.lower(method, fixed, key, X, inputs)
+    needed_later = 0
+    # On a mesh, only running tells how the results are sharded.
+    if training is not None and jax.sharding.get_abstract_mesh().empty:
+        with ThreadPoolExecutor(1) as pool:
+            pending = pool.submit(lowered.compile)
+            needed_later = bytes_needed(_training_program(method, key, lowered.out_info, *training))
+            pending.result()
+    program = compiled(lowered)
+    needed = max(bytes_needed(program), needed_later)
+    require_memory(needed, f"A fit of {X.shape[0]:,} x {X.shape[1]:,} values")
     return program(key, X, inputs)
 
 
 def run_train(method: Method, key: Any, prepared: Any, y: Any, config: Any) -> Any:
     """``method.train`` as one compiled program, if it fits in memory."""
-    config = canonical(config)
-    program = compiled(_train.lower(method, key, prepared, y, config))
+    program = _training_program(method, key, prepared, y, config)
     require_memory(bytes_needed(program), f"Training on {len(y):,} rows")
-    return program(key, prepared, y, config)
+    return program(key, prepared, y, canonical(config))

@@ -2,6 +2,7 @@
 
 import warnings
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -235,6 +236,12 @@ def test_other_numbers_and_label_counts_compile_nothing(model, compilations):
     model.set_params(**numbers, random_state=5)
     fit_despite_warnings(model, X + 1, np.where(ROW % 9, -1, TRUTH))
     assert compilations == []
+
+
+def test_a_first_fit_compiles_two_programs(model, compilations):
+    jax.clear_caches()
+    model.fit(X, Y)
+    assert sorted(compilations) == ["jit(_prepare)", "jit(_train)"]
 
 
 def test_a_fit_too_large_for_memory_is_refused(model, monkeypatch):

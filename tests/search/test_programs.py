@@ -1,10 +1,13 @@
 import gc
 import sys
+from types import ModuleType
 
 import jax
+import jax.numpy as jnp
 import pytest
 
 from ssljax import SpreadingClassifier
+from ssljax.baselines.spreading import Config
 from ssljax.search import programs
 from tests.cases import X, Y
 
@@ -22,3 +25,15 @@ def test_programs_are_dropped_before_memory_maps_run_out(monkeypatch, tmp_path):
     assert SpreadingClassifier().fit(X[:-2], Y[:-2]).transduction_[-1] == 1
     gc.collect()
     assert programs._count_maps() < crowded
+
+
+def test_nothing_is_prepared_for_a_training_that_could_not_fit():
+    runs, method = [], ModuleType("greedy")
+    method.prepare = lambda key, X: (jax.debug.callback(lambda: runs.append(1)), X)[1]
+    method.train = lambda key, X, y, config: jnp.broadcast_to(X, (2**15, 2**15, *X.shape))
+    with pytest.raises(MemoryError, match="60 x 2"):
+        programs.run_prepare(method, jax.random.key(0), X, {}, (Y, Config(2)))
+    assert runs == []
+    jax.block_until_ready(programs.run_prepare(method, jax.random.key(0), X, {}))
+    jax.effects_barrier()
+    assert runs == [1]
