@@ -42,9 +42,6 @@ class KernelModel:
 
 
 def _kernel(a: Array, b: Array) -> Array:
-    # A far group would cost the product its digits. With few columns, differences are as cheap.
-    if a.shape[1] <= 4:
-        return jnp.exp(-0.5 * jnp.sum(jnp.square(a[:, None] - b), axis=2))
     return jnp.exp(-0.5 * squared_distances(a, b))
 
 

@@ -20,7 +20,6 @@ Attraction = Callable[[Array, ArrayLike], Array]  # (squared distance, beta) -> 
 LogWeight = Callable[[Array], Array]  # The same, with beta filled in.
 
 HUGE = 1e36  # In place of infinity, whose differences and gradients are NaN.
-_FEW_COLUMNS = 4
 
 
 def gaussian(squared_distance: Array, beta: ArrayLike) -> Array:
@@ -71,13 +70,9 @@ def every_row(positions: Array, is_attractor: Array) -> Attractors:
 def _squared_distances(attractors: Array, rows: Array) -> Array:
     if attractors.ndim == 3:
         return jnp.sum(jnp.square(attractors - rows), axis=2)
-    if rows.shape[1] > _FEW_COLUMNS:
-        if len(rows) <= len(attractors):  # A product is quicker with the smaller side second.
-            return squared_distances(attractors, rows)
-        return lax.optimization_barrier(squared_distances(rows, attractors)).T
-    # Thin data spans thousands of neighbour distances, where the product loses too many digits.
-    columns = zip(attractors.T, rows.T, strict=True)
-    return jnp.asarray(sum(jnp.square(a[:, None] - b) for a, b in columns))
+    if len(rows) <= len(attractors):  # A product is quicker with the smaller side second.
+        return squared_distances(attractors, rows)
+    return lax.optimization_barrier(squared_distances(rows, attractors)).T
 
 
 def add_attractors(pull: Pull, rows: Array, attractors: Attractors, log_weight: LogWeight) -> Pull:

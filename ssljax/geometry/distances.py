@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+_FEW_COLUMNS = 4
+
 
 def matmul(a: Array, b: Array) -> Array:
     """``a @ b`` in full float32. A GPU's default, TF32, keeps only three digits."""
@@ -12,7 +14,13 @@ def matmul(a: Array, b: Array) -> Array:
 
 
 def squared_distances(a: Array, b: Array) -> Array:
-    """[M, D], [N, D] -> [M, N] by one product. Accurate only for centred rows."""
+    """[M, D], [N, D] -> [M, N] by one product. Accurate only for centred rows.
+
+    Thin data can span thousands of neighbour distances, where the product loses too many digits.
+    There, differences cost no more.
+    """
+    if a.shape[1] <= _FEW_COLUMNS:
+        return jnp.asarray(sum(jnp.square(p[:, None] - q) for p, q in zip(a.T, b.T, strict=True)))
     lengths = jnp.sum(a * a, axis=1)[:, None] + jnp.sum(b * b, axis=1)
     return jnp.maximum(lengths - 2 * matmul(a, b.T), 0)
 
