@@ -19,13 +19,13 @@ from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
 from ssljax.geometry.graph import Graph, from_table, normalized, propagate
-from ssljax.geometry.neighbors import Nearest, nearest_to
+from ssljax.geometry.neighbors import Nearest
+from ssljax.geometry.transduction import Links, interpolate
 
 _EPSILON = 0.02
 _STEPS = 16
 _N_PROBES = 64
 _N_EIGENVECTORS = 12
-_VOTERS = 5
 
 
 @pytree
@@ -35,27 +35,6 @@ class Diffusion:
     graph: Graph
     gain: Array
     gaps: Array
-
-
-@pytree
-class Links:
-    """Rows as weighted means of anchors: ``index`` and ``weight``, both [N, voters]."""
-
-    index: Array
-    weight: Array
-
-
-def link(points: Array, anchors: Array) -> Links:
-    """Weights 1 / distance^2 on the nearest anchors, so that an anchor is its own mean."""
-    voters = nearest_to(points, anchors, min(_VOTERS, len(anchors)))
-    distance = jnp.maximum(voters.distance, 1e-6)
-    weight = jnp.square(jnp.min(distance, axis=1, keepdims=True) / distance)
-    return Links(voters.index, weight / jnp.sum(weight, axis=1, keepdims=True))
-
-
-def interpolate(links: Links, values: Array) -> Array:
-    """Values [M, C] at the anchors -> [N, C] at the linked rows."""
-    return jnp.sum(links.weight[:, :, None] * values[links.index], axis=1)
 
 
 def _varying(graph: Graph, x: Array) -> Array:

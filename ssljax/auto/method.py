@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ssljax.auto import diffusion, vote
-from ssljax.auto.diffusion import Links
 from ssljax.auto.experts import (
     EXPERTS,
     KERNEL_OF,
@@ -32,6 +31,7 @@ from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.distances import matmul, squared_distances
 from ssljax.geometry.frame import to_points
 from ssljax.geometry.graph import reached_by
+from ssljax.geometry.transduction import Links, interpolate
 
 _COMMITTEE = 2048  # The most labels in one solve, whose time is cubic in them.
 
@@ -127,7 +127,7 @@ def _scores(
     def score(rows: Array) -> Array:
         kernels = view_kernels(_take(seen, rows), labelled)
         sums = [matmul(k, c) for k, c in zip(kernels, coefficients, strict=True)]
-        on_graphs = jax.vmap(diffusion.interpolate)(_take(links, rows, axis=1), anchor_scores)
+        on_graphs = jax.vmap(interpolate)(_take(links, rows, axis=1), anchor_scores)
         return jnp.stack([sum(sums[:N_PLAIN]), sum(sums[N_PLAIN:]), sum(on_graphs)], axis=1)
 
     n_rows, n_columns = seen.robust.shape

@@ -6,13 +6,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.auto.diffusion import Diffusion, Links, diffuse, link
+from ssljax.auto.diffusion import Diffusion, diffuse
 from ssljax.auto.views import Seen, Views, fit_views, look
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.frame import Frame, fit_frame
 from ssljax.geometry.graph import components
 from ssljax.geometry.neighbors import nearest
+from ssljax.geometry.transduction import Links, link
 
 MAX_ANCHORS = 10_000
 _N_NEIGHBORS = 10

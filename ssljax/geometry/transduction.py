@@ -28,15 +28,32 @@ class TransductiveModel:
     rows: Rows
 
 
+@pytree
+class Links:
+    """Rows as weighted means of anchors: ``index`` and ``weight``, both [N, voters]."""
+
+    index: Array
+    weight: Array
+
+
+def link(points: Array, anchors: Array) -> Links:
+    """Weights 1 / distance^2 on the nearest anchors, so that an anchor is its own mean."""
+    voters = nearest_to(points, anchors, min(_VOTERS, len(anchors)))
+    distance = jnp.maximum(voters.distance, 1e-12)
+    weight = jnp.square(jnp.min(distance, axis=1, keepdims=True) / distance)
+    return Links(voters.index, weight / jnp.sum(weight, axis=1, keepdims=True))
+
+
+def interpolate(links: Links, values: Array) -> Array:
+    """Values [M, C] at the anchors -> [N, C] at the linked rows."""
+    return jnp.sum(links.weight[:, :, None] * values[links.index], axis=1)
+
+
 @jax.jit
 def predict_proba(model: TransductiveModel, X: Array) -> Array:
     """[M, G]: the mean of the probabilities of each row's five nearest training rows.
 
     The weights are 1 / distance^2, so a training row gets its own probabilities back.
     """
-    points = model.rows.points
-    voters = nearest_to(to_points(model.rows.frame, X), points, min(_VOTERS, len(points)))
-    distance = jnp.maximum(voters.distance, 1e-12)
-    weight = jnp.square(jnp.min(distance, axis=1, keepdims=True) / distance)
-    votes = jnp.sum(weight[:, :, None] * model.probabilities[voters.index], axis=1)
-    return votes / jnp.sum(votes, axis=1, keepdims=True)
+    links = link(to_points(model.rows.frame, X), model.rows.points)
+    return interpolate(links, model.probabilities)

@@ -9,6 +9,7 @@ from ssljax.auto import diffusion, vote
 from ssljax.auto.experts import EXPERTS, ridge
 from ssljax.geometry.graph import propagate
 from ssljax.geometry.neighbors import nearest
+from ssljax.geometry.transduction import Links
 
 KEY = jax.random.key(0)
 
@@ -32,7 +33,7 @@ def graph():
     points = np.random.default_rng(0).normal(size=(80, 6)).astype(np.float32)
     points[:40, 0] += 30
     built = jax.jit(lambda x: diffusion.diffuse(KEY, nearest(KEY, x, 10), 0.1))(points)
-    links = diffusion.Links(np.arange(80)[:, None], np.ones((80, 1), np.float32))
+    links = Links(np.arange(80)[:, None], np.ones((80, 1), np.float32))
     return built, links, *jax.jit(diffusion.gram)(built, links)
 
 
