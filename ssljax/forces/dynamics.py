@@ -1,6 +1,7 @@
 """One step of Algorithm 1. Lengths are multiples of the scale s that ``prepare`` measures."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,8 +9,10 @@ from jax import Array, lax
 
 from ssljax.contract import pytree, static
 from ssljax.forces.field import HUGE, Attraction, Pull, gaussian, no_pull
-from ssljax.forces.surveys import Findings, Scene, Survey, afresh, revise_rows
+from ssljax.forces.surveys import Findings, Scene, Survey, revise_rows
 from ssljax.geometry.distances import safe_sqrt, smallest
+
+Move = Callable[[Array, Array, Array], Array]
 
 _FAST_SHARE = 20  # One moving row in 20 counts as "fastest",
 _LOG_SPEED_RANGE = 8.0  # but only within e^-8 of the top speed.
@@ -94,7 +97,21 @@ def _shares(pull: Pull, moving: Array, clearance: Array, config: Config) -> Arra
     return jnp.minimum(length / gap, 1)
 
 
-def step(state: State, config: Config, spacing: Array, survey: Survey) -> State:
+def move_all(positions: Array, goals: Array, shares: Array) -> Array:
+    """Each row covers its share [N] of the way to its goal [N, D]."""
+    return positions + shares[:, None] * (goals - positions)
+
+
+def move_few(positions: Array, goals: Array, shares: Array) -> Array:
+    """``move_all`` at no cost for rows that stay. Its loop follows the data, so has no gradient."""
+
+    def moved(who: Array, rows: Array) -> Array:
+        return move_all(rows, goals[who], shares[who])
+
+    return revise_rows(positions, shares > 0, max(8, len(shares) // 256), moved)
+
+
+def step(state: State, config: Config, spacing: Array, survey: Survey, move: Move) -> State:
     """Lines 2 to 5 of Algorithm 1. Once no row is free, it changes nothing.
 
     ``spacing`` [N] is each row's distance to its fifth neighbour at the start.
@@ -118,16 +135,8 @@ def step(state: State, config: Config, spacing: Array, survey: Survey) -> State:
     shares = _shares(pull, moving, clearance, config)
     shares = jnp.where(moving & ~out_of_time, shares, 0)
     stops = caught | rested | out_of_time
-
-    def moved(who: Array | slice, rows: Array) -> Array:
-        return rows + shares[who, None] * (pull.mean[who] - rows)
-
-    if survey is afresh:  # Loops whose lengths come from the data would have no gradient.
-        positions = moved(slice(None), positions)
-    else:
-        positions = revise_rows(positions, shares > 0, max(8, len(free) // 256), moved)
     return State(
-        positions,
+        move(positions, pull.mean, shares),
         jnp.where(stops, labels[pull.nearest], labels),
         stops | (shares > 0),
         state.stranded | stranded,
