@@ -95,7 +95,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         """Learn from all rows of X [N, D]; in y [N], None, NaN, a blank or -1 is unlabelled."""
         return self._fit(X, y)
 
-    def _fit(self, X: Any, y: Any, **given: Any) -> Self:
+    def _fit(self, X: Any, y: Any, *, pool_repeats: bool = True, **given: Any) -> Self:
         """``given`` holds the user's own arrays for ``prepare``, such as a graph."""
         self.__dict__.pop("model_", None)  # A failed refit must not leave two halves of two models.
         X = read_features(self, X, reset=True)
@@ -113,8 +113,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             bar.update()
             bar.set_postfix_str("training")
             model = run_train(self._method, key_of(seed), prepared, codes, config)
-            # Equal rows of X get one answer, unless the user's graph says who is who.
-            identity = X if given.get("graph") is None else np.arange(len(X))[:, None]
+            identity = X if pool_repeats else np.arange(len(X))[:, None]
             self._adopt(jax.block_until_ready(model), identity, classes, codes)
             bar.update()
         self._warn(model.report)

@@ -70,7 +70,10 @@ class GraphClassifier(SemiSupervisedClassifier):
         or sparse. It is read as (W + W^T) / 2, without the diagonal.
         """
         self.__dict__.pop("model_", None)
-        return self._fit(X, y, graph=None if graph is None else read_graph(graph))
+        if graph is None:
+            return self._fit(X, y)
+        # Equal rows of X may be different nodes of the user's graph.
+        return self._fit(X, y, pool_repeats=False, graph=read_graph(graph))
 
     def _graph_options(self, sizes: Sizes) -> dict[str, Any]:
         most = sizes.n_rows - 1
