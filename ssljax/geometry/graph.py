@@ -11,58 +11,66 @@ from ssljax.geometry.blocks import take
 from ssljax.geometry.neighbors import Nearest, local_scale
 from ssljax.geometry.sorting import argsort_below
 
-_WIDTH = 16
+_WIDTH = 8
+_MOST_OWN = 16  # Compiling a strip takes longer with each slot.
+
+
+@pytree
+class Strips:
+    """Edges in rows of equal length: ``index`` of the far end, and ``weight``. Spares weigh 0."""
+
+    index: Array
+    weight: Array
 
 
 @pytree
 class Graph:
-    """W in strips of 16 edges, since gathering is many times quicker than scattering.
-
-    Strip n holds the first edges of row n. The strips after the N-th hold the rest of the
-    longer rows. Spare slots have weight 0.
+    """W in strips of edges, since gathering is many times quicker than scattering.
 
     Attributes:
-        index: [N + E, 16], the far end of each edge.
-        weight: [N + E, 16].
-        owner: [E], the row of each extra strip (N if it is spare).
+        first: N strips, with the first edges of each row.
+        rest: E strips, with the other edges of the longer rows.
+        owner: [E], the row of each of those.
         degree: [N], the row sums of W.
     """
 
-    index: Array
-    weight: Array
+    first: Strips
+    rest: Strips
     owner: Array
     degree: Array
 
 
 def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:
-    """W from its entries [E], with both directions listed. Repeated entries add up."""
+    """W from its entries, with both directions listed. Repeated entries add up."""
     order = argsort_below(source, n_rows)
-    count = jnp.zeros(n_rows, jnp.int32).at[source].add(1)
-    end = jnp.cumsum(count)
-    extra = jnp.maximum(count - 1, 0) // _WIDTH
-    extra_end = jnp.cumsum(extra)
-    strip = jnp.arange(len(source) // _WIDTH)
-    owner = jnp.searchsorted(extra_end, strip, side="right")
+    row = take(source, order)
+    bounds = jnp.searchsorted(row, jnp.arange(n_rows + 1))
+    start, end = bounds[:-1], bounds[1:]
 
-    row = jnp.concatenate([jnp.arange(n_rows), owner])
-    number = jnp.concatenate([jnp.zeros_like(count), 1 + strip - (extra_end - extra)[owner]])
-    position = ((end - count)[row] + number * _WIDTH)[:, None] + jnp.arange(_WIDTH)
-    used = (position < end[row, None]) & (row[:, None] < n_rows)
-    edge = order[position]
-    return Graph(
-        jnp.where(used, target[edge], 0).astype(jnp.int32),
-        jnp.where(used, weight[edge], 0),
-        owner,
-        jax.ops.segment_sum(weight, source, n_rows),
-    )
+    def strips(start: Array, end: Array) -> Strips:
+        position = start[:, None] + jnp.arange(_WIDTH, dtype=start.dtype)
+        used, edge = position < end[:, None], take(order, jnp.minimum(position, len(order) - 1))
+        far_end = jnp.where(used, take(target, edge), 0).astype(jnp.int32)
+        return Strips(far_end, jnp.where(used, take(weight, edge), 0))
+
+    # Every eighth of the sorted edges earns its row one more strip, which is always enough.
+    owner, earner = row[::_WIDTH], jnp.arange(0, len(row), _WIDTH, dtype=start.dtype)
+    rest_start = earner + _WIDTH - (earner - take(start, owner)) % _WIDTH
+    rest = strips(rest_start, take(end, owner))
+    return Graph(strips(start, end), rest, owner, jax.ops.segment_sum(weight, source, n_rows))
 
 
 def from_table(index: Array, weight: Array) -> Graph:
     """W = (A + A^T) / 2, where row n of A has ``weight[n]`` in the columns ``index[n]``."""
-    n_rows, k = index.shape
+    (n_rows, k), half = index.shape, weight / 2
     rows, columns = jnp.repeat(jnp.arange(n_rows, dtype=index.dtype), k), index.ravel()
-    source, target = jnp.concatenate([rows, columns]), jnp.concatenate([columns, rows])
-    return from_edges(source, target, jnp.tile(weight.ravel() / 2, 2), n_rows)
+    if k > _MOST_OWN:
+        source, target = jnp.concatenate([rows, columns]), jnp.concatenate([columns, rows])
+        return from_edges(source, target, jnp.tile(half.ravel(), 2), n_rows)
+    # A is in strips already, so only its transpose needs sorting.
+    back = from_edges(columns, rows, half.ravel(), n_rows)
+    first = Strips(jnp.hstack([index, back.first.index]), jnp.hstack([half, back.first.weight]))
+    return Graph(first, back.rest, back.owner, back.degree + jnp.sum(half, axis=1))
 
 
 def self_tuning_weights(neighbors: Nearest, *, rank: int = 7) -> Array:
@@ -75,41 +83,46 @@ def self_tuning_weights(neighbors: Nearest, *, rank: int = 7) -> Array:
     return jnp.exp(-jnp.minimum(exponent, 12))
 
 
-def gather_sum(index: Array, weight: Array, x: Array) -> Array:
-    """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for a narrow table [M, k] and x [N, C]."""
+def _gather_sum(strips: Strips, x: Array) -> Array:
+    """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for M strips and x [N, C]."""
     # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays
     # one loop only while its result is not sliced.
+    index, weight = strips.index, strips.weight
     terms = (weight[:, slot, None] * take(x, index[:, slot]) for slot in range(index.shape[1]))
     return reduce(jnp.add, terms)
 
 
 def propagate(graph: Graph, x: Array) -> Array:
     """``W @ x`` for x [N, C]."""
-    n_rows = len(x)
-    first = gather_sum(graph.index[:n_rows], graph.weight[:n_rows], x)
-    rest = gather_sum(graph.index[n_rows:], graph.weight[n_rows:], x)
-    return first.at[graph.owner].add(rest, mode="drop")
+    return _gather_sum(graph.first, x).at[graph.owner].add(_gather_sum(graph.rest, x))
 
 
 def normalized(graph: Graph) -> Graph:
     """``D^-1/2 W D^-1/2``, whose eigenvalues lie in [-1, 1]. It keeps W's ``degree``."""
     inverse_root = jnp.where(graph.degree > 0, lax.rsqrt(graph.degree), 0)
-    near = jnp.concatenate([inverse_root, inverse_root[graph.owner]])
-    weight = graph.weight * near[:, None] * inverse_root[graph.index]
-    return Graph(graph.index, weight, graph.owner, graph.degree)
+
+    def scaled(strips: Strips, near: Array) -> Strips:
+        far = take(inverse_root, strips.index)
+        return Strips(strips.index, strips.weight * near[:, None] * far)
+
+    rest = scaled(graph.rest, take(inverse_root, graph.owner))
+    return Graph(scaled(graph.first, inverse_root), rest, graph.owner, graph.degree)
 
 
 def components(graph: Graph) -> Array:
     """[N]: the lowest row number in each row's connected component."""
     n_rows = len(graph.degree)
 
+    def lowest(strips: Strips, root: Array) -> Array:
+        return jnp.min(jnp.where(strips.weight > 0, take(root, strips.index), n_rows), axis=1)
+
     def merge(state: tuple[Array, Array]) -> tuple[Array, Array]:
         root = state[0]
-        seen = jnp.min(jnp.where(graph.weight > 0, root[graph.index], n_rows), axis=1)
-        seen = jnp.minimum(root, seen[:n_rows].at[graph.owner].min(seen[n_rows:], mode="drop"))
+        seen = jnp.minimum(root, lowest(graph.first, root))
+        seen = seen.at[graph.owner].min(lowest(graph.rest, root))
         # Telling the old root, and then jumping, crosses a long chain in about log N rounds.
         merged = seen.at[root].min(seen)
-        merged = merged[merged[merged]]
+        merged = take(merged, take(merged, merged))
         return merged, jnp.any(merged != root)
 
     start = jnp.arange(n_rows, dtype=jnp.int32), jnp.array(True)

@@ -30,6 +30,17 @@ def test_products_and_degrees_equal_the_dense_ones(graphs):
     np.testing.assert_allclose(graph.degree, dense.sum(axis=1), rtol=1e-5)
 
 
+@pytest.mark.parametrize("k", [1, 7, 8, 9, 16, 17])
+def test_no_edge_is_lost_at_any_row_length(k):
+    rng = np.random.default_rng(k)
+    index = (60 * rng.random((60, k)) ** 3).astype(np.int32)  # Hubs, and rows that none chose.
+    weight = rng.uniform(0.5, 1, index.shape).astype(np.float32)
+    dense = np.zeros((60, 60))
+    np.add.at(dense, (np.arange(60)[:, None], index), weight)
+    found = jax.jit(lambda *table: propagate(from_table(*table), jnp.eye(60)))(index, weight)
+    np.testing.assert_allclose(found, (dense + dense.T) / 2, rtol=1e-5)
+
+
 def test_components_and_reach(graphs):
     graph, dense = graphs
     found = jax.jit(components)(graph)
