@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.geometry.blocks import map_blocks
+from ssljax.geometry.blocks import map_blocks, take
 
 Score = Callable[[Array, Array], Array]  # [M, D], [N, D] -> [M, N]; higher is nearer.
 _GROUP = 32
@@ -19,9 +20,9 @@ def _top_columns(scores: Array, k: int) -> Array:
     # A maximum costs a tenth of a top_k, and the k best lie in the k groups with the best maxima.
     groups = scores.reshape(n_rows, -1, _GROUP)
     winners = jnp.sort(lax.top_k(jnp.max(groups, axis=2), k)[1], axis=1)
-    finalists = jnp.take_along_axis(groups, winners[:, :, None], axis=1).reshape(n_rows, -1)
+    finalists = jax.vmap(take)(groups, winners).reshape(n_rows, -1)
     place = lax.top_k(finalists, k)[1]
-    return jnp.take_along_axis(winners, place // _GROUP, axis=1) * _GROUP + place % _GROUP
+    return jax.vmap(take)(winners, place // _GROUP) * _GROUP + place % _GROUP
 
 
 def exact_search(score: Score, queries: Array, own: Array, points: Array, k: int) -> Array:

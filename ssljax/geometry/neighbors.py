@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from ssljax.contract import pytree
-from ssljax.geometry.blocks import map_blocks, map_devices
+from ssljax.geometry.blocks import map_blocks, map_devices, take
 from ssljax.geometry.cells import cell_search, make_cells
 from ssljax.geometry.distances import closeness, safe_sqrt
 from ssljax.geometry.exact import Score, exact_search
@@ -52,16 +52,16 @@ def best_others(
         return map_devices(partial(exact_search, score, k=k), points, own, points=points)
     if key is None:
         raise ValueError("The approximate search needs a key.")
-    search = partial(cell_search, score, k=k, n_probes=n_probes)
-    cells = make_cells(key, points[:, :n_coordinates])
-    return map_devices(search, points, own, points=points, cells=cells)
+    cells, probes = make_cells(key, points[:, :n_coordinates], n_probes)
+    search = partial(cell_search, score, k=k)
+    return map_devices(search, points, own, probes, points=points, cells=cells)
 
 
 def _measured(queries: Array, points: Array, index: Array) -> Nearest:
     """Distances from differences: the product that ranked the rows cannot tell 0 from 1e-3."""
 
     def measure(block: Array, index: Array) -> Array:
-        return safe_sqrt(jnp.sum(jnp.square(points[index] - block[:, None]), axis=2))
+        return safe_sqrt(jnp.sum(jnp.square(take(points, index) - block[:, None]), axis=2))
 
     row_cost = index.shape[1] * points.shape[1]
     return Nearest(index, map_blocks(measure, queries, index, row_cost=row_cost))
