@@ -18,9 +18,9 @@ from jax import Array, lax
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
-from ssljax.geometry.graph import Graph, from_table, normalized, propagate
+from ssljax.geometry.graph import Graph, Links, from_table, normalized, propagate
 from ssljax.geometry.neighbors import Nearest
-from ssljax.geometry.transduction import Links, interpolate
+from ssljax.geometry.transduction import interpolate
 
 _EPSILON = 0.02
 _STEPS = 16

@@ -30,8 +30,8 @@ from ssljax.contract import (
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.distances import matmul, squared_distances
 from ssljax.geometry.frame import to_points
-from ssljax.geometry.graph import reached_by
-from ssljax.geometry.transduction import Links, interpolate
+from ssljax.geometry.graph import Links, reached_by
+from ssljax.geometry.transduction import interpolate
 
 _COMMITTEE = 2048  # The most labels in one solve, whose time is cubic in them.
 

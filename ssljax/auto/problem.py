@@ -11,9 +11,9 @@ from ssljax.auto.views import Seen, Views, fit_views, look
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.frame import Frame, fit_frame
-from ssljax.geometry.graph import components
+from ssljax.geometry.graph import Links, components
 from ssljax.geometry.neighbors import nearest
-from ssljax.geometry.transduction import Links, link
+from ssljax.geometry.transduction import link
 
 MAX_ANCHORS = 10_000
 _N_NEIGHBORS = 10

@@ -16,8 +16,8 @@ _MOST_OWN = 16  # Compiling a strip takes longer with each slot.
 
 
 @pytree
-class Strips:
-    """Edges in rows of equal length: ``index`` of the far end, and ``weight``. Spares weigh 0."""
+class Links:
+    """M strips of k edges: ``index`` of the far end and ``weight``, both [M, k]. Spares weigh 0."""
 
     index: Array
     weight: Array
@@ -34,8 +34,8 @@ class Graph:
         degree: [N], the row sums of W.
     """
 
-    first: Strips
-    rest: Strips
+    first: Links
+    rest: Links
     owner: Array
     degree: Array
 
@@ -47,11 +47,11 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
     bounds = jnp.searchsorted(row, jnp.arange(n_rows + 1))
     start, end = bounds[:-1], bounds[1:]
 
-    def strips(start: Array, end: Array) -> Strips:
+    def strips(start: Array, end: Array) -> Links:
         position = start[:, None] + jnp.arange(_WIDTH, dtype=start.dtype)
         used, edge = position < end[:, None], take(order, jnp.minimum(position, len(order) - 1))
         far_end = jnp.where(used, take(target, edge), 0).astype(jnp.int32)
-        return Strips(far_end, jnp.where(used, take(weight, edge), 0))
+        return Links(far_end, jnp.where(used, take(weight, edge), 0))
 
     # Every eighth of the sorted edges earns its row one more strip, which is always enough.
     owner, earner = row[::_WIDTH], jnp.arange(0, len(row), _WIDTH, dtype=start.dtype)
@@ -69,7 +69,7 @@ def from_table(index: Array, weight: Array) -> Graph:
         return from_edges(source, target, jnp.tile(half.ravel(), 2), n_rows)
     # A is in strips already, so only its transpose needs sorting.
     back = from_edges(columns, rows, half.ravel(), n_rows)
-    first = Strips(jnp.hstack([index, back.first.index]), jnp.hstack([half, back.first.weight]))
+    first = Links(jnp.hstack([index, back.first.index]), jnp.hstack([half, back.first.weight]))
     return Graph(first, back.rest, back.owner, back.degree + jnp.sum(half, axis=1))
 
 
@@ -83,7 +83,7 @@ def self_tuning_weights(neighbors: Nearest, *, rank: int = 7) -> Array:
     return jnp.exp(-jnp.minimum(exponent, 12))
 
 
-def _gather_sum(strips: Strips, x: Array) -> Array:
+def _gather_sum(strips: Links, x: Array) -> Array:
     """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for M strips and x [N, C]."""
     # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays
     # one loop only while its result is not sliced.
@@ -101,9 +101,9 @@ def normalized(graph: Graph) -> Graph:
     """``D^-1/2 W D^-1/2``, whose eigenvalues lie in [-1, 1]. It keeps W's ``degree``."""
     inverse_root = jnp.where(graph.degree > 0, lax.rsqrt(graph.degree), 0)
 
-    def scaled(strips: Strips, near: Array) -> Strips:
+    def scaled(strips: Links, near: Array) -> Links:
         far = take(inverse_root, strips.index)
-        return Strips(strips.index, strips.weight * near[:, None] * far)
+        return Links(strips.index, strips.weight * near[:, None] * far)
 
     rest = scaled(graph.rest, take(inverse_root, graph.owner))
     return Graph(scaled(graph.first, inverse_root), rest, graph.owner, graph.degree)
@@ -113,7 +113,7 @@ def components(graph: Graph) -> Array:
     """[N]: the lowest row number in each row's connected component."""
     n_rows = len(graph.degree)
 
-    def lowest(strips: Strips, root: Array) -> Array:
+    def lowest(strips: Links, root: Array) -> Array:
         return jnp.min(jnp.where(strips.weight > 0, take(root, strips.index), n_rows), axis=1)
 
     def merge(state: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from jax import Array
 
 from ssljax.contract import Report, pytree
 from ssljax.geometry.frame import Frame, to_points
+from ssljax.geometry.graph import Links
 from ssljax.geometry.neighbors import nearest_to
 
 _VOTERS = 5
@@ -28,16 +29,8 @@ class TransductiveModel:
     rows: Rows
 
 
-@pytree
-class Links:
-    """Rows as weighted means of anchors: ``index`` and ``weight``, both [N, voters]."""
-
-    index: Array
-    weight: Array
-
-
 def link(points: Array, anchors: Array) -> Links:
-    """Weights 1 / distance^2 on the nearest anchors, so that an anchor is its own mean."""
+    """Rows as means of their nearest anchors, weighted 1 / distance^2: an anchor is its own."""
     voters = nearest_to(points, anchors, min(_VOTERS, len(anchors)))
     distance = jnp.maximum(voters.distance, 1e-12)
     weight = jnp.square(jnp.min(distance, axis=1, keepdims=True) / distance)

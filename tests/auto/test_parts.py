@@ -7,9 +7,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 from ssljax.auto import diffusion, vote
 from ssljax.auto.experts import EXPERTS, ridge
-from ssljax.geometry.graph import propagate
+from ssljax.geometry.graph import Links, propagate
 from ssljax.geometry.neighbors import nearest
-from ssljax.geometry.transduction import Links
 
 KEY = jax.random.key(0)
 
