@@ -1,4 +1,4 @@
-"""Readers for the benchmark data. docs/benchmarks.md says where each set is published."""
+"""The benchmark data. docs/benchmarks.md says where each set is published."""
 
 import gzip
 from pathlib import Path
@@ -31,6 +31,18 @@ def fashion_mnist(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
     images = read("images-idx3", 16).reshape(-1, 784)
     return images.astype(np.float32) / 255, read("labels-idx1", 8).astype(np.int32)
+
+
+def bent_classes(n_rows: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, the truth and 200 labels: ten overlapping classes in 6 dimensions, bent into 32 columns.
+
+    One seed gives the same classes and the same labelled rows at every size.
+    """
+    rng = np.random.default_rng(seed)
+    centers, bend = 2 * rng.normal(size=(10, 6)), rng.normal(size=(6, 32))
+    truth = np.random.default_rng([seed, 1]).integers(10, size=n_rows)
+    X = np.sin((centers[truth] + rng.normal(size=(n_rows, 6))) @ bend / 4).astype(np.float32)
+    return X, truth, np.where(np.arange(n_rows) < 200, truth, -1)
 
 
 def percent_error(predicted: np.ndarray, truth: np.ndarray, y: np.ndarray) -> np.ndarray:
