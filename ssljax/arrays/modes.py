@@ -16,6 +16,8 @@ T = TypeVar("T", bound=Callable)
 Runner = Callable[..., Any]  # (function, *arrays, **static) -> what the compiled function gives
 
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
+# While a program that can be interrupted is traced: its flag [1], which is 0 until it should stop.
+stop_flag: ContextVar[Any] = ContextVar("stop_flag", default=None)
 
 
 def on_host() -> bool:
@@ -53,6 +55,8 @@ xp: Any = _Namespace()
 def _either(function: Any, compiled: Any, on_the_host: Callable) -> Any:
     @functools.wraps(function)
     def either(*args: Any, **kwargs: Any) -> Any:
+        if stop_flag.get() is not None:  # An inner jit would keep the flag's tracer in its cache.
+            return function(*args, **kwargs)
         return (on_the_host if on_host() else compiled)(*args, **kwargs)
 
     for name in ("lower", "trace", "eval_shape", "clear_cache"):

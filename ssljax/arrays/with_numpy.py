@@ -140,6 +140,12 @@ def segment_sum(x: np.ndarray, segment: np.ndarray, n: int) -> np.ndarray:
     return csc_array((ones, segment, np.arange(len(x) + 1)), (n, len(x))) @ x
 
 
+def counting_sort(keys: np.ndarray, bound: int) -> np.ndarray:
+    """A stable argsort of integers below ``bound``. Transposing a sparse matrix is just that."""
+    entries = np.ones(len(keys), bool), keys.astype(np.int32), np.arange(len(keys) + 1)
+    return csr_array(entries, (len(keys), bound)).tocsc().indices.astype(np.int32)
+
+
 def sparse_rows(index: np.ndarray, weight: np.ndarray, n_columns: int) -> csr_array:
     """The matrix whose row n has ``weight[n]`` in the columns ``index[n]``."""
     starts = np.arange(len(index) + 1) * index.shape[1]

@@ -13,9 +13,9 @@ Any other row is a weighted mean of its nearest anchors.
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from ssljax.arrays import xp
+from ssljax.arrays import repeat, xp
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
@@ -64,7 +64,7 @@ def _smooth(graph: Graph, x: Array, epsilon: Any, steps: Any) -> Array:
         return now, after, next_rho
 
     start: tuple[Array, ...] = jnp.zeros_like(x), x / middle, jnp.float32(1 / middle)
-    return epsilon * lax.fori_loop(0, steps, step, start)[1]
+    return epsilon * repeat(steps, step, start)[1]
 
 
 def _walk(graph: Graph, x: Array) -> Array:

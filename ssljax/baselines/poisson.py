@@ -8,6 +8,9 @@ solution, where a harmonic function would be flat::
 with L = D - W. The paper has ``decay = 0``, and no solution on a disconnected graph. We take the
 mean label within each component, which makes each a problem of its own among the classes that
 it holds. A little decay keeps a nearly disconnected graph solvable in float32.
+
+More decay is also more accurate. Without it, a class that stands apart raises or lowers the others'
+scores everywhere else, each by its number of labels, which drowns their local differences.
 """
 
 import dataclasses
@@ -18,6 +21,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
+from ssljax.arrays import repeat_while
 from ssljax.baselines.parts.answers import answer
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare, root_degree
 from ssljax.baselines.parts.padding import padded_training
@@ -26,12 +30,18 @@ from ssljax.docstrings import documented
 from ssljax.geometry.graph import Graph
 from ssljax.geometry.solve import differentiable_solve
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import COUNT, NON_NEGATIVE, configuration, setting
+from ssljax.settings import COUNT, Range, configuration, setting, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Calder, Cook, Thorpe and Slepčev, "Poisson Learning: Graph Based Semi-Supervised
 Learning at Very Low Label Rates", ICML, 2020."""
+_DECAY = setting(
+    None,
+    Range(0, optional=True),
+    "A label's effect fades after about 1 / decay steps of a random walk. None: 1 / (2 h)^2, where "
+    "the row that is farthest from any label is h edges away.",
+)
 
 
 @configuration(SOURCE)
@@ -52,9 +62,7 @@ class Config:
 
     n_classes: int = static(kw_only=False)
     _: dataclasses.KW_ONLY
-    decay: float = setting(
-        1e-5, NON_NEGATIVE, "A label's effect fades after about 1 / decay steps of a random walk."
-    )
+    decay: float | None = varied(_DECAY, default=1e-5, in_estimator=_DECAY)
     max_iter: int = setting(5000, COUNT, "The most conjugate-gradient steps.")
 
 
@@ -83,6 +91,19 @@ def _decayed_laplacian(graph: Graph, decay: Array, v: Array) -> Array:
     return v - flow(graph, v) + decay * v
 
 
+def _decay_for(graph: Graph, labelled: Array) -> Array:
+    """1 / (2 h)^2. A walk of n steps covers about sqrt(n) edges, so labels still reach all rows."""
+    graph = jax.lax.stop_gradient(graph)
+
+    def widen(state: tuple[Array, ...]) -> tuple[Array, ...]:
+        seen, _, hops = state
+        new = (flow(graph, seen.astype(jnp.float32)) > 0) & ~seen
+        return seen | new, jnp.any(new), hops + jnp.any(new)
+
+    start: tuple[Array, ...] = labelled[:, None], jnp.array(True), jnp.float32(0)
+    return 1 / jnp.square(2 * jnp.maximum(repeat_while(lambda s: s[1], widen, start)[2], 1))
+
+
 def _centred(u: Array, weight: Array, component: Array) -> Array:
     """u [N, G] less its mean in each component, for a ``weight`` [N, 1] on each row."""
     sums = jax.ops.segment_sum(jnp.hstack([weight, weight * u]), component, len(u))[component]
@@ -96,9 +117,10 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     total = jnp.sum(counts, axis=1, keepdims=True)
     source = jnp.where(y[:, None] >= 0, labels - counts / jnp.maximum(total, 1), 0)
 
+    decay = _decay_for(graph, y >= 0) if config.decay is None else jnp.float32(config.decay)
     # In v = D^1/2 u the system is (I - S + decay) v = D^-1/2 source.
     solution = differentiable_solve(
-        Partial(_decayed_laplacian, graph, jnp.float32(config.decay)),
+        Partial(_decayed_laplacian, graph, decay),
         source / root,
         tolerance=1e-4,
         max_steps=config.max_iter,

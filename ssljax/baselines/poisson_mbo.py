@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
+from ssljax.arrays import repeat, repeat_while
 from ssljax.baselines import poisson
 from ssljax.baselines.parts.answers import CLASS_SHARES, answer, class_shares
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare
@@ -63,8 +64,8 @@ class Config:
     diffusion_steps: int = setting(
         40, Range(1, 10_000, integer=True), "Steps of diffusion in each round."
     )
-    decay: float = varied(_OF_POISSON["decay"], meaning="That of the first, Poisson solve.")
-    max_iter: int = varied(_OF_POISSON["max_iter"], meaning="The most steps of that solve.")
+    decay: float | None = _OF_POISSON["decay"]
+    max_iter: int = varied(_OF_POISSON["max_iter"], meaning="The most steps of the first solve.")
 
 
 class _Search(NamedTuple):
@@ -100,7 +101,7 @@ def balance(scores: Array, counted: Array, shares: Array, offsets: Array) -> Arr
 
     excess, stride = excess_at(offsets), jnp.full_like(offsets, 0.05)
     start = _Search(offsets, excess, stride, offsets, jnp.max(jnp.abs(excess)), jnp.int32(0))
-    return lax.while_loop(
+    return repeat_while(
         lambda state: (state.least_miss >= tolerance) & (state.trials < _MOST_TRIALS), step, start
     ).best
 
@@ -154,7 +155,7 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     def one_round(state: tuple[Array, ...]) -> tuple[Array, ...]:
         scores, offsets, rounds, _ = state
         labels = jnp.argmax(scores + offsets, axis=1)
-        u = lax.fori_loop(0, config.diffusion_steps, diffuse, root * one_hot(labels, n_classes))
+        u = repeat(config.diffusion_steps, diffuse, root * one_hot(labels, n_classes))
         u /= root
         u -= jnp.min(u, where=counts > 0, initial=jnp.inf)
         scores = jnp.where(allowed, jnp.log(jnp.maximum(u, 1e-12)), -jnp.inf)
@@ -168,7 +169,7 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
         jnp.int32(0),
         jnp.array(True),
     )
-    scores, offsets, rounds, _ = lax.while_loop(
+    scores, offsets, rounds, _ = repeat_while(
         lambda state: state[3] & (state[2] < config.max_rounds), one_round, state
     )
     probabilities = answer(jax.nn.softmax(scores + offsets, where=allowed), y, reached)

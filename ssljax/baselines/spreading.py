@@ -18,6 +18,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
+from ssljax.arrays import repeat_while
 from ssljax.baselines.parts.answers import answer
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare
 from ssljax.baselines.parts.padding import padded_training
@@ -98,7 +99,7 @@ def _spread(
         return now, after, steps + 1, jnp.all(jnp.abs(after - now) <= allowed)
 
     start: tuple[Array, ...] = jnp.zeros_like(source), source, jnp.int32(0), jnp.array(False)
-    return Solution(*lax.while_loop(lambda s: ~s[3] & (s[2] < max_steps), step, start)[1:])
+    return Solution(*repeat_while(lambda s: ~s[3] & (s[2] < max_steps), step, start)[1:])
 
 
 @padded_training(pads_classes=True)

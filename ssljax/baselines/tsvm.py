@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import stage, xp
+from ssljax.arrays import repeat_while, stage, xp
 from ssljax.baselines.parts import graphs
 from ssljax.baselines.parts.answers import CLASS_SHARES, class_shares
 from ssljax.baselines.parts.kernels import (
@@ -198,7 +198,7 @@ def _descend(
 
     w, f, heat = jnp.zeros_like(variance), jnp.full_like(sign, mean), jnp.float32(0.5**_DOUBLINGS)
     start = _Descent(w, f, loss_terms(w, f), heat, w, w, jnp.float32(1), jnp.int32(0))
-    end = lax.while_loop(lambda s: (s.heat <= 1) & (s.steps < config.max_iter), step, start)
+    end = repeat_while(lambda s: (s.heat <= 1) & (s.steps < config.max_iter), step, start)
     return end.w, end.steps, end.heat > 1
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from ssljax.arrays import xp
+from ssljax.arrays import repeat_while, xp
 from ssljax.contract import pytree
 
 _SAMPLE_ROWS = 20_000
@@ -77,7 +77,7 @@ def descend(
         return jax.tree.map(unless_done, run, moved) if runs else moved, count + 1
 
     first = Run(start, xp.full(runs, xp.inf, xp.float32), xp.zeros(runs, bool)), xp.int32(0)
-    return xp.while_loop(lambda s: ~s[0].converged.all() & (s[1] < max_iter), advance, first)[0]
+    return repeat_while(lambda s: ~s[0].converged.all() & (s[1] < max_iter), advance, first)[0]
 
 
 def best_run(runs: Run) -> Run:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
+from ssljax.arrays import jit, repeat
 from ssljax.clusterreg.networks import Network, squared_weights
 from ssljax.clusterreg.objective import RowLoss, cross_entropy, mean_loss, with_given
 from ssljax.clusterreg.problem import (
@@ -23,7 +24,7 @@ from ssljax.contract import canonical
 from ssljax.geometry.blocks import shard_rows
 
 
-@partial(jax.jit, static_argnames=("network", "optimizer", "row_loss"))
+@partial(jit, static_argnames=("network", "optimizer", "row_loss"))
 def _train_with(
     key: Array,
     prepared: Prepared,
@@ -72,8 +73,8 @@ def _train_with(
         raise ValueError(
             f"network.apply must give {begun.labels.shape} logits, not {logits.shape}."
         )
-    (params, _), before = lax.fori_loop(
-        0, n_steps, iterate, ((params, optimizer.init(params)), jnp.zeros_like(logits))
+    (params, _), before = repeat(
+        n_steps, iterate, ((params, optimizer.init(params)), jnp.zeros_like(logits))
     )
     after = jax.nn.softmax(network.apply(params, points))
     return finish(prepared, begun.report, network, params, after, before)

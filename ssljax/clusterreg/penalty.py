@@ -168,7 +168,7 @@ def top_neighbors(
     X : array, shape [N, D], optional
         The rows themselves, to break ties by distance. This sorts all pairs, and is slow.
     neighbor_search : {"auto", "exact", "approximate"}, default "auto"
-        "auto" is exact up to 20,000 rows (static).
+        "auto" is exact up to 20,000 rows, or 2,000,000 on an accelerator (static).
 
     Returns
     -------

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from ssljax.arrays import cut_to, pad_to, rung, stage, width_rung, xp
+from ssljax.arrays import cut_to, pad_to, repeat, rung, stage, width_rung, xp
 from ssljax.clusterreg.networks import MLP, Params
 from ssljax.clusterreg.objective import Teachers, weighted_labels, with_given
 from ssljax.clusterreg.problem import (
@@ -249,7 +249,7 @@ def _descend(
     uniform = jnp.broadcast_to(jax.nn.log_softmax(params["output_bias"]), begun.labels.shape).T
     still, one = jnp.zeros_like(weights), jnp.float32(1)
     state = State(weights, drive, jnp.tanh(drive), uniform, still, still, one, one)
-    state, before = lax.fori_loop(0, n_steps, advance, (state, uniform))
+    state, before = repeat(n_steps, advance, (state, uniform))
     # A step that overflows is rejected, which would pass for a model that has settled.
     return layers(state.weights), jnp.exp(state.log_output).T, before.T, ~jnp.isfinite(state.slope)
 

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from ssljax.contract import Report, report_of
-from ssljax.estimators import trials
+from ssljax.estimators import samples, trials
 from ssljax.estimators.declaration import DECLARED, shared
 from ssljax.estimators.sizes import Sizes, host_bytes, power_of_two
 from ssljax.estimators.state import Stored
@@ -101,6 +101,10 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         )
         return options, self._method.Config(sizes.n_classes, **fields)
 
+    def _sample(self, key: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
+        """The rows to learn from, if not all. Only a model that keeps no rows can do with some."""
+        return None
+
     @shareable
     def _prepare(
         self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
@@ -175,16 +179,18 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
                     distinct = distinct.with_every_class(codes)
                     X, self._model_row = distinct.rows, distinct.place
                     options, config = self._plan(X, labels := distinct.labels(codes))
-                    training = self._training(distinct, labels, config)
+                    key, options = key_of(seed), options | self._arrays(distinct)
+                    sample = self._sample(key, labels)
+                    rows, options = samples.of_rows(sample, X, options)
+                    training = self._training(distinct, samples.cut(sample, labels), config)
                 progress.update()
                 with doing("label-free work"):
-                    prepared = self._prepare(
-                        key_of(seed), X, options | self._arrays(distinct), training
-                    )
-                    jax.block_until_ready(prepared)
+                    prepared = jax.block_until_ready(self._prepare(key, rows, options, training))
                 progress.update()
                 with doing("training"):
-                    model = self._train(key_of(seed), X, prepared, training)
+                    model = self._train(key, rows, prepared, training)
+                    if sample is not None:
+                        model = samples.for_all_rows(self._method, model, X, sample)
                     self._adopt(jax.block_until_ready(model), X, classes, labels)
                     self._answer_for_all(distinct, codes)
                 progress.update()

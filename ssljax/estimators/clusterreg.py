@@ -9,13 +9,14 @@ from ssljax import clusterreg
 from ssljax.clusterreg.method import built_in_network, suits_scg
 from ssljax.clusterreg.problem import CLUSTERERS, DEFAULT_NEIGHBORS, Model
 from ssljax.clusterreg.scg import blank_descent
-from ssljax.estimators import layouts
+from ssljax.estimators import layouts, samples
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.sizes import Sizes, host_bytes
 from ssljax.geometry.distances import unit_rows
 from ssljax.inputs.memberships import foreign_memberships, read_memberships
 from ssljax.runtime.running import Training, compile_ahead, in_stages
+from ssljax.settings import SIZE, setting
 
 _OUTPUT = {"output_weight": "output_weight", "output_bias": "output_bias"}
 _SAVED_PARAMS = {
@@ -63,6 +64,12 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     optimizer: str = DECLARED
     learning_rate: float = DECLARED
     batch_size: int | None = DECLARED
+    max_unlabelled: int | None = setting(
+        20_000,
+        SIZE,
+        "Learn from all the labelled rows and a random sample of so many others. The network then "
+        "classifies every row. None: learn from all.",
+    )
 
     def fit(self, X: Any, y: Any, *, memberships: Any = None) -> Self:
         """Learn from all the rows, labelled or not.
@@ -90,6 +97,8 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
                 f"not {self.clusterer!r}."
             )
         n_rows, n_classes = sizes.n_rows, sizes.n_classes
+        if self.max_unlabelled is not None:
+            n_rows = min(n_rows, sizes.n_labels + int(self.max_unlabelled))
         usual = 2 * n_classes
         if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
             usual = min(usual, max(n_classes, n_rows // 50))
@@ -98,6 +107,9 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         usual = min(DEFAULT_NEIGHBORS, n_rows // n_clusters)
         width = sizes.fitting("n_neighbors", self.n_neighbors, default=usual, most=n_rows - 1)
         return {"n_clusters": n_clusters, "n_neighbors": width}
+
+    def _sample(self, key: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
+        return samples.draw(key, labels, self.max_unlabelled)
 
     def _prepare(
         self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None

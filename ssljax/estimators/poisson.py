@@ -25,5 +25,5 @@ class PoissonLearningClassifier(GraphClassifier):
     ['low', 'high']
     """
 
-    decay: float = DECLARED
+    decay: float | None = DECLARED
     max_iter: int = DECLARED

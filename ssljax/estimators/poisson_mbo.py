@@ -33,5 +33,5 @@ class PoissonMBOClassifier(GraphClassifier):
     fidelity: float = DECLARED
     max_rounds: int = DECLARED
     diffusion_steps: int = DECLARED
-    decay: float = DECLARED
+    decay: float | None = DECLARED
     max_iter: int = DECLARED

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from ssljax.arrays import pad_to, rung
 from ssljax.contract import report_of, traced_fields
+from ssljax.estimators import samples
 from ssljax.estimators.sizes import power_of_two
 from ssljax.inputs.seeds import key_of, seed_of
 from ssljax.runtime.running import in_stages
@@ -34,9 +35,10 @@ def cross_validate(
 
     Training sees only ``shown`` [folds, N]. A failed lane's probabilities are NaN.
     """
-    groups: dict[tuple, dict[int, Any]] = {}
+    groups: dict[str, dict[int, Any]] = {}
     for number, one in enumerate(candidates):
-        groups.setdefault((one._metric(), repr(one.random_state)), {})[number] = one
+        shapes_input = one._metric(), one.random_state, getattr(one, "max_unlabelled", None)
+        groups.setdefault(repr(shapes_input), {})[number] = one
     outcomes: dict[int, Outcome] = {}
     for group in groups.values():
         try:
@@ -70,13 +72,21 @@ def _on_one_input(
             plans[number] = one._plan(X, every_label)
         except _FAILURES as error:
             outcomes[number] = error
+    if not plans:
+        return outcomes
+    key = key_of(seed)
+    # Copies whose labels tie leave their row unlabelled, but it is scored too.
+    sample = first._sample(key, np.where(np.isin(np.arange(len(X)), rows), 0, -1))
+    label_sets = [samples.cut(sample, y) for y in label_sets]
+    rows = rows if sample is None else np.searchsorted(sample, rows)
     for options, places in shared_preparations(list(plans.values())):
         members = [list(plans)[place] for place in places]
         configs = [plans[number][1] for number in members]
         try:
-            prepared = first._prepare(key_of(seed), X, options | first._arrays(distinct), None)
+            some, options = samples.of_rows(sample, X, options | first._arrays(distinct))
+            prepared = first._prepare(key, some, options, None)
             trials = [first._training(distinct, y, one) for one in configs for y in label_sets]
-            found = _train_all(first, key_of(seed), X, prepared, trials, rows, advance)
+            found = _train_all(first, key, some, prepared, trials, rows, advance)
         except _FAILURES as error:
             outcomes |= dict.fromkeys(members, error)
             continue

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from ssljax.contract import static
 from ssljax.forces.field import HUGE, Attraction, Pull, gaussian, no_pull
 from ssljax.forces.summation import ForceSums, Instances, SumForces, revise_rows
 from ssljax.geometry.distances import safe_sqrt, smallest
+from ssljax.geometry.ranking import ranked
 from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, Range, configuration, setting
 
 SOURCE = """Cupertino, Gueleri and Zhao, "A semi-supervised classification technique based on
@@ -114,10 +115,9 @@ def start(points: Array, y: Array) -> State:
 
 def _fastest(log_speed: Array, moving: Array) -> Array:
     """The log of the speed that counts as fastest."""
-    top = lax.top_k(jnp.where(moving, log_speed, -HUGE), -(-len(moving) // _FAST_SHARE))[0]
-    top = lax.optimization_barrier(top)  # A slice of top_k would compile to a full sort.
-    place = jnp.maximum(jnp.sum(moving) - 1, 0) // _FAST_SHARE
-    return jnp.maximum(top[place], top[0] - _LOG_SPEED_RANGE)
+    log_speed, place = jnp.where(moving, log_speed, -HUGE), jnp.maximum(jnp.sum(moving) - 1, 0)
+    fast = ranked(log_speed, place // _FAST_SHARE, -(-len(moving) // _FAST_SHARE))
+    return jnp.maximum(fast, jnp.max(log_speed) - _LOG_SPEED_RANGE)
 
 
 def _shares(pull: Pull, moving: Array, clearance: Array, config: Config) -> Array:

@@ -9,14 +9,14 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ssljax import contract
-from ssljax.arrays import stage, xp
+from ssljax.arrays import on_accelerator, repeat_while, stage, xp
 from ssljax.contract import pytree, static
 from ssljax.docstrings import documented
 from ssljax.forces import summation
 from ssljax.forces.dynamics import LENGTH, SOURCE, Config, State, move_all, move_few, start, step
 from ssljax.geometry.derivatives import without_gradient
 from ssljax.geometry.frame import METRIC, Frame, fit_frame
-from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, is_exact, local_scale, nearest
+from ssljax.geometry.neighbors import EXACT_UP_TO, NEIGHBOR_SEARCH, is_exact, local_scale, nearest
 from ssljax.geometry.transduction import PointCloud, TransductiveModel
 from ssljax.settings import preparation, setting, varied
 
@@ -69,7 +69,8 @@ def prepare(
     neighbor_search: str = varied(
         NEIGHBOR_SEARCH,
         meaning='``"exact"`` sums the forces over all attractors, and ``"approximate"`` over those '
-        f"among a row's {_LISTED} neighbours. {NEIGHBOR_SEARCH.meaning}",
+        f"among a row's {_LISTED} neighbours. "
+        f'``"auto"`` sums over all up to {EXACT_UP_TO:,} rows.',
     ),
 ) -> Prepared:
     """Measure the scale s, the median distance to the fifth neighbour, and divide X by it.
@@ -91,6 +92,7 @@ def prepare(
     """
     frame, points = fit_frame(X, metric)
     exact = is_exact(neighbor_search, len(points))
+    exact &= neighbor_search == "exact" or len(points) <= EXACT_UP_TO  # Every step pays for it.
     k = min(_VOTERS if exact else _LISTED, len(points) - 1)
     neighbors = nearest(key, points, k, neighbor_search=neighbor_search)
     spacing = local_scale(neighbors, _SCALE_RANK)
@@ -178,9 +180,8 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
 
 @stage
 def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
-    sum_forces = (
-        summation.changes_only if prepared.exact else partial(summation.listed, prepared.neighbors)
-    )
+    over_all = summation.afresh if on_accelerator() else summation.changes_only
+    sum_forces = over_all if prepared.exact else partial(summation.listed, prepared.neighbors)
     failed = contract.bad_labels(y, config.n_classes)
 
     def advance(state: State, _: None) -> tuple[State, None]:
@@ -192,7 +193,7 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     def chunk(state: State) -> State:
         return lax.scan(advance, state, length=_CHUNK)[0]
 
-    end = lax.while_loop(unfinished, chunk, start(prepared.rows.points, y))
+    end = repeat_while(unfinished, chunk, start(prepared.rows.points, y))
 
     own, voters = contract.one_hot(end.labels, config.n_classes), prepared.neighbors[:, :_VOTERS]
     k = voters.shape[1]

@@ -5,12 +5,15 @@ step made necessary. ``listed`` cuts the sums off at each row's neighbours.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array, lax
 
+from ssljax.arrays import on_accelerator
 from ssljax.forces.field import (
     Attractors,
     LogWeight,
@@ -20,10 +23,12 @@ from ssljax.forces.field import (
     no_pull,
     whole_pull,
 )
+from ssljax.geometry.blocks import map_blocks
 
 T = TypeVar("T")
 
 _SMALL = 4096  # Up to here, all the rows fit a CPU's cache.
+_FEW = 64
 
 
 class Instances(NamedTuple):
@@ -55,8 +60,22 @@ def _tiles(mask: Array, size: int) -> tuple[Array, Array]:
     return slots.reshape(-1, size), -(-count[-1] // size)
 
 
+def _revise_all(table: T, mask: Array, revised: Callable[[Array, T], T]) -> T:
+    """An accelerator would rather revise every row than wait to learn how many need it."""
+
+    def revise(who: Array) -> T:
+        old = jax.tree.map(lambda whole: whole[who], table)
+        return jax.vmap(lambda wanted, *rows: optax.tree.where(wanted, *rows))(
+            mask[who], revised(who, old), old
+        )
+
+    return map_blocks(revise, jnp.arange(len(mask)), row_cost=1024)
+
+
 def revise_rows(table: T, mask: Array, size: int, revised: Callable[[Array, T], T]) -> T:
     """Apply ``revised(row numbers, those rows)`` to the rows in ``mask``. Others cost no time."""
+    if on_accelerator():
+        return _revise_all(table, mask, revised)
     tiles, n_tiles = _tiles(mask, min(size, len(mask)))
 
     def revise_tile(number: Array, table: T) -> T:
@@ -94,6 +113,13 @@ def _meet(
     return revise_rows(pull, rows & (n_tiles > 0), tile[0], revised)
 
 
+def _by_count(few: Callable, many: Callable, pull: Pull, mask: Array) -> Pull:
+    """On a thin manifold, a step changes a handful of rows, and large tiles would be all padding."""
+    is_few = jnp.sum(mask) <= _FEW
+    # Under vmap both branches run, so each gets the rows only if it is the one that counts.
+    return lax.cond(is_few, lambda: few(pull, mask & is_few), lambda: many(pull, mask & ~is_few))
+
+
 def afresh(_: ForceSums, instances: Instances, log_weight: LogWeight) -> ForceSums:
     """Every row meets every attractor."""
     return ForceSums(
@@ -110,15 +136,21 @@ def changes_only(last: ForceSums, instances: Instances, log_weight: LogWeight) -
         block, old = positions[who], every_row(positions, last.known)
         return add_attractors(no_pull(block), block, old, log_weight)
 
-    if len(positions) <= _SMALL and jax.default_backend() == "cpu":
-        # Most steps move a handful of rows, and gathering the attractors would cost the most.
-        pull = revise_rows(last.pull, moved & jnp.any(last.known), 4, anew)
-        pull = _meet(pull, positions, free, new, log_weight, tile=(64, 16))
+    def redo_few(pull: Pull, moved: Array) -> Pull:
+        """Gathering the attractors would cost the most."""
+        return revise_rows(pull, moved & jnp.any(last.known), 4, anew)
+
+    def redo_many(pull: Pull, moved: Array) -> Pull:
+        return _meet(pull, positions, moved, last.known, log_weight, tile=(256, 512), forget=True)
+
+    def add(tile: tuple[int, int], pull: Pull, new: Array) -> Pull:
+        return _meet(pull, positions, free, new, log_weight, tile=tile)
+
+    if len(positions) <= _SMALL:
+        pull = add((64, 16), redo_few(last.pull, moved), new)
     else:
-        pull = _meet(
-            last.pull, positions, moved, last.known, log_weight, tile=(256, 512), forget=True
-        )
-        pull = _meet(pull, positions, free, new, log_weight, tile=(512, 256))
+        pull = _by_count(redo_few, redo_many, last.pull, moved)
+        pull = _by_count(partial(add, (512, 16)), partial(add, (512, 256)), pull, new)
     return ForceSums(pull, instances.is_attractor)
 
 

@@ -9,12 +9,12 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 from jax.tree_util import Partial
 
-from ssljax.arrays import on_host, stage, xp
+from ssljax.arrays import on_accelerator, on_host, stage, xp
 from ssljax.arrays.threads import side_by_side
 
 ROWS = "rows"  # One fit spreads over the axis of this name in the mesh set by jax.set_mesh.
-_BLOCK_ENTRIES = {"cpu": 2**21}  # A CPU wants blocks that fit its cache; an accelerator, few.
-_HOST_ENTRIES = 2**19
+# A CPU wants blocks that fit its cache; an accelerator, few.
+_HOST_ENTRIES, _CPU_ENTRIES, _ACCELERATOR_ENTRIES = 2**19, 2**21, 2**27
 
 
 def take(x: Array, index: Array) -> Array:
@@ -29,7 +29,7 @@ def pad_rows(x: Array, multiple: int) -> Array:
 
 
 def _block_rows(row_cost: int) -> int:
-    return max(64, _BLOCK_ENTRIES.get(jax.default_backend(), 2**26) // row_cost)
+    return max(64, (_ACCELERATOR_ENTRIES if on_accelerator() else _CPU_ENTRIES) // row_cost)
 
 
 def _in_turn(function: Callable, arrays: Sequence[Array], size: int, each: Callable) -> Any:
@@ -69,7 +69,11 @@ def map_stage(function: Partial, *arrays: Array, row_cost: int, **static: Any) -
     """
     if not on_host():
         return map_blocks(partial(function, **static), *arrays, row_cost=row_cost)
-    size, function = min(256, 1 << _block_rows(row_cost).bit_length() - 1), jax.device_put(function)
+    most = 2048 if on_accelerator() else 256
+    size, function = (
+        min(most, 1 << _block_rows(row_cost).bit_length() - 1),
+        jax.device_put(function),
+    )
 
     def run(*blocks: Array) -> Any:
         whole = (pad_rows(block, size) for block in blocks)

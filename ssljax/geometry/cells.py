@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.arrays import on_host, pad_to, rung, stage, xp
-from ssljax.contract import pytree
+from ssljax.arrays import on_host, pad_to, repeat, rung, stage, xp
 from ssljax.geometry.blocks import map_devices, take
+from ssljax.geometry.cell_sieve import sieve
 from ssljax.geometry.distances import closeness
 from ssljax.geometry.exact import Score, as_argument, exact_search
-from ssljax.geometry.sorting import argsort_below
+from ssljax.geometry.ranking import top_k
+from ssljax.geometry.sorting import Groups, group_by
 
 Best = tuple[Array, Array]  # Each query's top scores so far, and their rows.
 
@@ -27,24 +28,11 @@ _MOST_ROWS = 2048  # Thousands of identical rows share one cell: reading all is 
 _NOWHERE = 1e9
 
 
-@pytree
-class Cells:
-    """Cell c holds the items ``order[start[c]:start[c + 1]]``."""
-
-    order: Array
-    start: Array
-
-
 def _nearest_centers(points: Array, centers: Array, k: int) -> Array:
     return exact_search(closeness, points, xp.full(len(points), -1), centers, k)
 
 
-def _sort_by_cell(cell: Array, n_cells: int) -> Cells:
-    order = argsort_below(cell, n_cells)
-    return Cells(order, xp.searchsorted(take(cell, order), xp.arange(n_cells + 1)))
-
-
-def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Cells, Array]:
+def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Groups, Array]:
     """The cells, and [N, probes] the nearest of them to each point.
 
     A few steps of k-means on a sample are all that the search needs.
@@ -61,22 +49,25 @@ def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Cells, 
     centers = xp.fori_loop(0, 6, lloyd, sample[:n_cells])
     probe = partial(_nearest_centers, k=min(n_probes or _PROBES, n_cells))
     probes = map_devices(probe, points, centers=centers)
-    return _sort_by_cell(probes[:, 0], n_cells), probes
+    return group_by(probes[:, 0], n_cells), probes
 
 
 def cell_search(
-    score: Score, queries: Array, own: Array, probes: Array, points: Array, k: int, cells: Cells
+    score: Score, queries: Array, own: Array, probes: Array, points: Array, k: int, cells: Groups
 ) -> Array:
     """As ``exact_search``, among the rows of the cells in each query's ``probes``."""
+    # A query whose cells hold fewer than k rows keeps some of these stand-ins.
+    stand_ins = ((own[:, None] + 1 + xp.arange(k)) % len(points)).astype(xp.int32)
+    if on_host() and score is closeness:  # There, the queries are all the points.
+        members = [cells.members(cell)[:_MOST_ROWS] for cell in range(len(cells.start) - 1)]
+        return sieve(points, members, probes, stand_ins)
     n_queries, n_points = rung(len(queries)), rung(len(points))
     # Padded queries visit a spare cell, which is empty.
     n_cells = n_points // _ROWS_PER_CELL + 2 if on_host() else len(cells.start) - 1
     start = pad_to(cells.start, n_cells + 1, fill=len(points))
-    visits = _sort_by_cell(pad_to(probes, n_queries, fill=n_cells - 1).ravel(), n_cells)
-    # A query whose cells hold fewer than k rows keeps some of these stand-ins.
-    stand_ins = ((own[:, None] + 1 + xp.arange(k)) % len(points)).astype(xp.int32)
+    visits = group_by(pad_to(probes, n_queries, fill=n_cells - 1).ravel(), n_cells)
     padded, own, stand_ins = (pad_to(x, n_queries) for x in (queries, own, stand_ins))
-    cells, points = Cells(pad_to(cells.order, n_points), start), pad_to(points, n_points)
+    cells, points = Groups(pad_to(cells.order, n_points), start), pad_to(points, n_points)
     found = _visit_cells(as_argument(score), padded, own, stand_ins, points, cells, visits)
     return found[: len(queries)]
 
@@ -88,8 +79,8 @@ def _visit_cells(
     own: Array,
     stand_ins: Array,
     points: Array,
-    cells: Cells,
-    visits: Cells,
+    cells: Groups,
+    visits: Groups,
 ) -> Array:
     (n_queries, k), n_probes = stand_ins.shape, len(visits.order) // len(queries)
 
@@ -109,8 +100,8 @@ def _visit_cells(
 
         return lax.while_loop(lambda state: state[0] < end, advance, (first, best))[1]
 
-    def search_cell(best: Best, bounds: Array) -> tuple[Best, None]:
-        first_visit, end_visit, first_row, end_row = bounds
+    def search_cell(cell: Array, best: Best) -> Best:
+        first_visit, end_visit, first_row, end_row = bounds[cell]
 
         def meet(visit: Array, is_visit: Array, best: Best) -> Best:
             """One tile of the cell's visitors meets all the cell's rows."""
@@ -120,7 +111,7 @@ def _visit_cells(
             def merge(rows: Array, is_row: Array, found: Best) -> Best:
                 scores = score(block, take(points, rows))
                 scores = jnp.where(is_row & (rows != own_row), scores, -jnp.inf)
-                top, place = lax.top_k(jnp.concatenate([found[0], scores], axis=1), k)
+                top, place = top_k(jnp.concatenate([found[0], scores], axis=1), k)
                 kept = jax.vmap(take)(found[1], jnp.minimum(place, k - 1))
                 return top, jnp.where(place < k, kept, take(rows, jnp.maximum(place - k, 0)))
 
@@ -129,9 +120,9 @@ def _visit_cells(
             who = jnp.where(is_visit, who, n_queries)
             return best[0].at[who].set(top, mode="drop"), best[1].at[who].set(index, mode="drop")
 
-        return tiles(meet, first_visit, end_visit, visits.order, best), None
+        return tiles(meet, first_visit, end_visit, visits.order, best)
 
     end_row = jnp.minimum(cells.start[1:], cells.start[:-1] + _MOST_ROWS)
     bounds = jnp.stack([visits.start[:-1], visits.start[1:], cells.start[:-1], end_row], axis=1)
     nothing_yet = jnp.full((n_queries, k), -jnp.inf, queries.dtype)
-    return lax.scan(search_cell, (nothing_yet, stand_ins), bounds)[0][1]
+    return repeat(len(bounds), search_cell, (nothing_yet, stand_ins))[1]

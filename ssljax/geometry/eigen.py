@@ -5,9 +5,9 @@ the eigenvalue 1 for each component. Unlike LOBPCG, it stays stable in float32.
 """
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from ssljax.arrays import xp
+from ssljax.arrays import repeat, xp
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Graph, normalized, propagate
@@ -36,7 +36,7 @@ def _filter(graph: Graph, block: Array, cut: Array, degree: Array) -> Array:
         shifted = (propagate(graph, now) - middle * now) / radius
         return now, jnp.where(step == 0, shifted, 2 * shifted - before)
 
-    return lax.fori_loop(0, degree, recur, (block, block))[1]
+    return repeat(degree, recur, (block, block))[1]
 
 
 def leading_eigenvectors(

@@ -6,9 +6,10 @@ from typing import Any
 from jax import Array
 from jax.tree_util import Partial
 
-from ssljax.arrays import on_host, pad_to, rung, width_rung, xp
+from ssljax.arrays import on_accelerator, on_host, pad_to, rung, width_rung, xp
 from ssljax.geometry.blocks import map_blocks, map_stage
 from ssljax.geometry.distances import closeness
+from ssljax.geometry.ranking import LEAST_WIDTH, top_k
 
 Score = Callable[[Array, Array], Array]  # [M, D], [N, D] -> [M, N]; higher is nearer.
 _GROUP = 32
@@ -24,16 +25,22 @@ def _is_grouped(n_columns: int, k: int) -> bool:
     return n_columns >= 8 * _GROUP * k and n_columns % _GROUP == 0
 
 
+def _ascending(columns: Array) -> Array:
+    if on_host() or not on_accelerator():
+        return xp.sort(columns, axis=1)
+    return xp.take_each(columns, top_k(-columns.astype(xp.float32), columns.shape[1])[1])
+
+
 def _top_columns(scores: Array, k: int) -> Array:
     """The columns of each row's k highest scores, best first; ties go to the lowest column."""
     n_rows, n_columns = scores.shape
     if not _is_grouped(n_columns, k):
-        return xp.top_k(scores, k)[1]
+        return top_k(scores, k)[1]
     # A maximum costs a tenth of a top_k, and the k best lie in the k groups with the best maxima.
     groups = scores.reshape(n_rows, -1, _GROUP)
-    winners = xp.sort(xp.top_k(xp.max(groups, axis=2), k)[1], axis=1)
+    winners = _ascending(top_k(xp.max(groups, axis=2), k)[1])
     finalists = xp.take_each(groups, winners).reshape(n_rows, -1)
-    place = xp.top_k(finalists, k)[1]
+    place = top_k(finalists, k)[1]
     return xp.take_each(winners, place // _GROUP) * _GROUP + place % _GROUP
 
 
@@ -62,10 +69,10 @@ def _nearest_on_host(queries: Array, own: Array, points: Array, k: int) -> Array
 
 def exact_search(score: Score, queries: Array, own: Array, points: Array, k: int) -> Array:
     """[M, k] rows of ``points`` with the highest scores, without each query's ``own`` row."""
-    if on_host() and score is closeness:
+    if on_host() and score is closeness and not on_accelerator():
         return _nearest_on_host(queries, own, points, k)
     padded = pad_to(points, rung(len(points) + -len(points) % _GROUP))
     search = Partial(_search, as_argument(score), padded, len(points))
     width = min(width_rung(k, _GROUP), len(padded))
-    found = map_stage(search, queries, own, row_cost=len(padded), k=width)
+    found = map_stage(search, queries, own, row_cost=max(len(padded), LEAST_WIDTH), k=width)
     return found if width == k else found[:, :k]

@@ -4,7 +4,7 @@ from functools import partial
 
 from jax import Array
 
-from ssljax.arrays import xp
+from ssljax.arrays import on_accelerator, xp
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks, map_devices, take
 from ssljax.geometry.cells import cell_search, make_cells
@@ -14,8 +14,13 @@ from ssljax.settings import setting
 
 SEARCHES = ("auto", "exact", "approximate")
 EXACT_UP_TO = 20_000
+ACCELERATOR_EXACT_UP_TO = 2_000_000
 NEIGHBOR_SEARCH = setting(
-    "auto", SEARCHES, f'``"auto"`` is exact up to {EXACT_UP_TO:,} rows.', static=True
+    "auto",
+    SEARCHES,
+    f'``"auto"`` is exact up to {EXACT_UP_TO:,} rows, or {ACCELERATOR_EXACT_UP_TO:,} on an '
+    "accelerator.",
+    static=True,
 )
 COUNTS = setting(
     None,
@@ -37,7 +42,8 @@ def is_exact(neighbor_search: str, n_rows: int) -> bool:
     """Whether this setting compares all pairs at this size."""
     if neighbor_search not in SEARCHES:
         raise ValueError(f"neighbor_search must be one of {SEARCHES}, not {neighbor_search!r}.")
-    return neighbor_search == "exact" or (neighbor_search == "auto" and n_rows <= EXACT_UP_TO)
+    most = ACCELERATOR_EXACT_UP_TO if on_accelerator() else EXACT_UP_TO
+    return neighbor_search == "exact" or (neighbor_search == "auto" and n_rows <= most)
 
 
 def best_others(

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
+from ssljax.arrays import repeat_while, xp
 from ssljax.geometry.derivatives import implicit
 
 
@@ -51,7 +51,7 @@ def conjugate_gradient(
         return xp.any(state[3] > goal) & (state[4] < max_steps)
 
     start: tuple[Array, ...] = xp.zeros_like(b), b, b, dot(b, b), xp.int32(0)
-    x, _, _, size, steps = xp.while_loop(unfinished, step, start)
+    x, _, _, size, steps = repeat_while(unfinished, step, start)
     return Solution(x, steps, xp.all(size <= goal))
 
 

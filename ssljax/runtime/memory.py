@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import jax
 import psutil
 from jax.stages import Compiled
+
+from ssljax.arrays.backend import default_device
 
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For each version of Linux's control groups: the limit, the use, and the cache within that use.
@@ -17,12 +18,6 @@ _GROUP_FILES = (
     ("memory.max", "memory.current", "inactive_file"),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
-
-
-def default_device() -> Any:
-    """The device on which JAX would run a program now."""
-    chosen = jax.default_device.value
-    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
 
 
 @functools.cache

@@ -14,8 +14,9 @@ import numpy as np
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
 from jax.stages import Compiled, Lowered
 
-from ssljax.runtime import disk, identity, progress
-from ssljax.runtime.memory import bytes_needed, default_device
+from ssljax.arrays.backend import default_device
+from ssljax.runtime import disk, identity, interrupts, progress
+from ssljax.runtime.memory import bytes_needed
 
 Program = tuple[Compiled, int]  # With the bytes that a run needs.
 
@@ -103,18 +104,27 @@ def _shape_of(leaf: Any) -> tuple:
     return leaf.shape, dtype, getattr(leaf, "weak_type", False)
 
 
-def program(function: Callable, args: tuple, static: dict[str, Any], settings: str) -> Program:
-    """``function(*args, **static)`` compiled, under these ``identity.settings``."""
+def program(
+    function: Callable, args: tuple, static: dict[str, Any], settings: str, *, stops: bool = False
+) -> Program:
+    """``function(*args, **static)`` compiled, under these ``identity.settings``.
+
+    One that ``stops`` is for ``interrupts.run``. It must call no user's code that calls ours.
+    """
+    args = (interrupts.new_flag(), *args) if stops else args
     leaves, structure = jax.tree.flatten(args)
     fixed = tuple(sorted(static.items()))
-    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings
+    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings, stops
     mesh, device = jax.sharding.get_abstract_mesh(), default_device()
     placed = [leaf.sharding for leaf in leaves if isinstance(leaf, jax.Array)]
     is_spread = not mesh.empty or any(sharding.device_set != {device} for sharding in placed)
 
     def make() -> Program:
         # A function of its own, so that JAX's caches let go of the program when ours does.
-        once = functools.wraps(function)(lambda *args: function(*args, **static))
+        bound = functools.partial(function, **static)
+        once = functools.wraps(function)(
+            interrupts.heeding(bound) if stops else lambda *args: bound(*args)
+        )
         del once.__wrapped__
         return compile_now(lambda: jax.jit(once).lower(*args), function.__name__)
 

@@ -9,11 +9,12 @@ from typing import Any
 import jax
 from jax import Array
 
+from ssljax.arrays.backend import default_device, on_accelerator
 from ssljax.arrays.modes import staged_by
 from ssljax.arrays.threads import own_threads
 from ssljax.contract import Method, canonical
-from ssljax.runtime import identity
-from ssljax.runtime.memory import default_device, require_memory
+from ssljax.runtime import identity, interrupts
+from ssljax.runtime.memory import require_memory
 from ssljax.runtime.programs import program
 
 Training = tuple[Any, Any]  # The labels and the ``Config``.
@@ -26,7 +27,7 @@ def suits_host(n_entries: int) -> bool:
     """Whether work on so many values is quicker in stages than as whole programs."""
     if not jax.sharding.get_abstract_mesh().empty:
         return False
-    return default_device().platform == "cpu" or n_entries <= _MOST_HOST_ENTRIES
+    return not on_accelerator() or n_entries <= _MOST_HOST_ENTRIES
 
 
 def _callers_settings() -> tuple[str, Callable]:
@@ -48,10 +49,10 @@ def in_stages() -> Iterator[None]:
 
     def run(function: Callable, *args: Any, **static: Any) -> Any:
         with as_in_caller():
-            compiled, needed = program(function, args, static, settings)
+            compiled, needed = program(function, args, static, settings, stops=True)
             if needed > _SURELY_FITS:
                 require_memory(needed, "A stage of this fit")
-            return compiled(*args)
+            return interrupts.run(compiled, *args)
 
     with own_threads(), staged_by(run):
         yield
@@ -64,7 +65,7 @@ def compile_ahead(stage: Any, *args: Any) -> None:
     def fetch() -> None:
         # The call itself will wait for this program, or meet the same error.
         with suppress(Exception), staged_by(None), as_in_caller():
-            program(stage.__wrapped__, args, {}, settings)
+            program(stage.__wrapped__, args, {}, settings, stops=True)
 
     threading.Thread(target=contextvars.copy_context().run, args=(fetch,)).start()
 

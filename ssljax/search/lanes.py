@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.tree_util import Partial
 
 from ssljax.contract import Method, canonical
-from ssljax.runtime import identity
+from ssljax.runtime import identity, interrupts
 from ssljax.runtime.memory import require_memory
 from ssljax.runtime.programs import program
 
@@ -87,6 +87,7 @@ def train_lanes(
         groups[jax.tree.structure(lane.config)].append(number)
 
     results, static = {}, {"train": method.train, "mesh": mesh}
+    stops = mesh.size == 1 and method.train.__module__.startswith("ssljax.")
     for numbers in groups.values():
         group = [lanes[number] for number in numbers]
         most = _MOST_LANES.get(mesh.devices.flat[0].platform, 1024)
@@ -96,7 +97,8 @@ def train_lanes(
             each = -(-len(group) // (n_chunks * mesh.size))
             size = each * mesh.size
             first = _stack(group[:size], size, mesh)
-            compiled, needed = program(_train_lanes, (*shared, first), static, identity.settings())
+            args, settings = (*shared, first), identity.settings()
+            compiled, needed = program(_train_lanes, args, static, settings, stops=stops)
             if needed <= memory_budget or each == 1:
                 break
             most = max(1, each * memory_budget // needed)
@@ -104,9 +106,8 @@ def train_lanes(
 
         for start in range(0, len(group), size):
             chunk = _stack(group[start : start + size], size, mesh) if start else first
-            found = jax.tree.map(
-                lambda x: np.asarray(x.addressable_data(0)), compiled(*shared, chunk)
-            )
+            found = interrupts.run(compiled, *shared, chunk) if stops else compiled(*shared, chunk)
+            found = jax.tree.map(lambda x: np.asarray(x.addressable_data(0)), found)
             for place, number in enumerate(numbers[start : start + size]):
                 results[number] = jax.tree.map(lambda x, place=place: x[place], found)
             advance(len(numbers[start : start + size]))

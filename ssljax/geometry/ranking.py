@@ -1,0 +1,45 @@
+"""The largest few of many values, in the form that each backend does without a full sort."""
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ssljax.arrays import on_accelerator, on_host, xp
+
+# The limits of XLA's quick top-k kernel for GPUs. Outside them, it sorts every row.
+MOST_AT_ONCE = 16
+LEAST_WIDTH = 1024
+
+
+def top_k(scores: Array, k: int) -> tuple[Array, Array]:
+    """The k highest of each row of ``scores`` [M, N] and their columns, best first."""
+    if on_host() or not on_accelerator():
+        return xp.top_k(scores, k)
+    # Only padding and the columns that are taken hold -inf, so neither is ever chosen.
+    left = jnp.maximum(scores, jnp.finfo(scores.dtype).min)
+    left = jnp.pad(
+        left, ((0, 0), (0, max(LEAST_WIDTH - left.shape[1], 0))), constant_values=-jnp.inf
+    )
+    rows = jnp.arange(len(scores))[:, None]
+
+    def take_best(left: Array, _: None) -> tuple[Array, Array]:
+        columns = lax.top_k(left, min(k, MOST_AT_ONCE))[1]
+        return left.at[rows, columns].set(-jnp.inf), columns
+
+    rounds = lax.scan(take_best, left, length=-(-k // MOST_AT_ONCE))[1]
+    columns = rounds.swapaxes(0, 1).reshape(len(scores), -1)[:, :k]
+    return xp.take_each(scores, columns), columns
+
+
+def ranked(values: Array, place: Array, most: int) -> Array:
+    """The one of ``values`` [N] at this ``place`` from the top, which is below ``most``."""
+    if not on_accelerator():
+        # A slice of top_k would compile to a full sort.
+        return lax.optimization_barrier(lax.top_k(values, most)[0])[place]
+    # These words are in the order of the floats. Counting finds the wanted one, a digit at a time.
+    bits = lax.bitcast_convert_type(lax.stop_gradient(values).astype(jnp.float32), jnp.uint32)
+    words = jnp.where(bits >> 31, ~bits, bits | jnp.uint32(1 << 31))
+    found = jnp.uint32(0)
+    for shift in range(28, -1, -4):
+        guesses = found | jnp.arange(16, dtype=jnp.uint32) << shift
+        found = jnp.max(jnp.where(jnp.sum(words >= guesses[:, None], axis=1) > place, guesses, 0))
+    return values[jnp.argmax(words == found)]
