@@ -126,7 +126,7 @@ def _gradient(state: State, problem: Problem, output: _Output, targets: Array) -
     error = output.mass * output.probabilities - targets
     back = matmul(output.weight.T, error) * (1 - state.hidden * state.hidden)
     by_layer = {
-        "hidden_weight": _times_rows(back, problem.columns),
+        "hidden_weight": matmul(back, problem.columns.T),
         "hidden_bias": jnp.sum(back, axis=1),
         "output_weight": matmul(error, state.hidden.T),
         "output_bias": jnp.sum(error, axis=1),
@@ -203,17 +203,9 @@ def _logits(params: Params, hidden: Array) -> Array:
     return matmul(params["output_weight"], hidden) + params["output_bias"][:, None]
 
 
-# Workarounds for a CPU's compiler. These two change the speed, and nothing in the algorithm.
-
-
 def _unfused(x: Array) -> Array:
-    """x, behind a select. Else a product is fused with the sums after it, and is far slower."""
+    """x, behind a select. Else a CPU fuses a product with the sums after it, and is far slower."""
     return jnp.where(jnp.isnan(x), jnp.nan, x)
-
-
-def _times_rows(a: Array, columns: Array) -> Array:
-    """``a @ columns.T``, from the copy of X that ``_drive`` reads, so that it stays cached."""
-    return _unfused(matmul(columns, _unfused(a.T))).T
 
 
 def _by_name(params: Params, part: str, chosen: float | Array, others: float) -> Array:
