@@ -1,11 +1,13 @@
 import os
 import tempfile
+from contextlib import contextmanager
 
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
 from jax.experimental.compilation_cache import compilation_cache
 
+from ssljax.arrays import backend
 from ssljax.runtime import programs
 
 settings.register_profile(
@@ -21,6 +23,8 @@ settings.load_profile("ssljax")
 
 def pytest_configure(config):
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers share a GPU.
+    if config.option.markexpr == "gpu" and config.args_source == config.ArgsSource.TESTPATHS:
+        config.args = ["tests/test_gpu.py"]  # A lent machine may lack what the others import.
     if not hasattr(config, "workerinput"):  # Workers inherit the folder, and share its programs.
         folder = tempfile.TemporaryDirectory(prefix="ssljax-tests-")
         os.environ["SSLJAX_CACHE_DIR"] = folder.name
@@ -61,6 +65,24 @@ def empty_cache(tmp_path, monkeypatch):
     compilation_cache.set_cache_dir(jaxs)
     compilation_cache.reset_cache()
     programs._slot.cache_clear()
+
+
+@pytest.fixture
+def as_accelerator(monkeypatch):
+    """A context in which the CPU runs the loops and searches that are meant for an accelerator."""
+
+    @contextmanager
+    def pretending():
+        with monkeypatch.context() as patch:
+            patch.setattr(backend, "_platform", lambda: "gpu")
+            patch.setenv("SSLJAX_CACHE_DIR", "")  # No cache of ours can see the patch.
+            programs.forget()
+            try:
+                yield
+            finally:
+                programs.forget()
+
+    return pretending
 
 
 @pytest.fixture

@@ -64,23 +64,3 @@ def test_wrong_shapes_are_errors(method):
         jax.eval_shape(fit, Y[:-1], X)
     with pytest.raises(ValueError, match="1 columns"):
         jax.eval_shape(fit, Y, X[:, :1])
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
-@pytest.mark.parametrize("search", ["exact", "approximate"])
-@pytest.mark.parametrize("name", ESTIMATORS)
-@pytest.mark.filterwarnings("ignore:No label reached")
-def test_a_gpu_agrees_with_the_cpu(name, search):
-    from sklearn.datasets import load_digits
-
-    rows, truth = load_digits(return_X_y=True)
-    y, labels = np.where(np.arange(len(rows)) < 200, truth, -1), []
-    for platform in ("gpu", "cpu"):
-        with jax.default_device(jax.devices(platform)[0]):
-            model = ESTIMATORS[name](neighbor_search=search).fit(rows + 1000, y)
-            assert {device.platform for device in model.model_.probabilities.devices()} == {
-                platform
-            }
-            labels.append([model.transduction_, model.predict(rows + 1000.5)])
-    assert np.mean(np.equal(*labels)) > 0.98

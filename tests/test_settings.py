@@ -8,6 +8,7 @@ from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.settings import declarations
 
 GIVEN_TO_FIT_OR_COUNTED = {"graph", "memberships", "counts", "max_labels", "max_anchors"}
+OF_ESTIMATORS_ALONE = {"unlabelled", "verbose", "random_state", "warm_start", "max_unlabelled"}
 
 
 def defaults(owner):
@@ -20,9 +21,10 @@ def test_an_estimator_offers_its_methods_settings_with_their_defaults(name):
     cls = ESTIMATORS[name]
     functions = defaults(cls._method.prepare) | defaults(cls._method.Config)
     shared = functions.keys() - GIVEN_TO_FIT_OR_COUNTED
-    assert defaults(cls).keys() - {"unlabelled", "verbose", "random_state", "warm_start"} == shared
+    assert defaults(cls).keys() - OF_ESTIMATORS_ALONE == shared
     differing = {n for n in shared if defaults(cls)[n] != functions[n]}
     known = {"sgt": {"c"}, "clusterreg": {"n_neighbors"}, "forces": {"attraction"}}
+    known |= {"poisson": {"decay"}, "poisson_mbo": {"decay"}}  # The released functions' is fixed.
     assert differing == known.get(name, set())
 
 

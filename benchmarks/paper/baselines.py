@@ -35,7 +35,7 @@ PAIRS = {
         graphlearning_peer(gl.ssl.laplace, tol=1e-8),
     ),
     "Poisson, GraphLearning": (
-        PoissonLearningClassifier(),
+        PoissonLearningClassifier(decay=1e-5),  # The peer has none.
         graphlearning_peer(gl.ssl.poisson, solver="conjugate_gradient", tol=1e-6),
     ),
 }

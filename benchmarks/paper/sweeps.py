@@ -28,7 +28,7 @@ def _answers(predict_proba: Callable, X_test: Any, model: Any) -> tuple:
     return model.probabilities, answers.argmax(axis=1)
 
 
-def _clustered(axes: dict[str, list], X: np.ndarray) -> dict[str, list]:
+def clustered(axes: dict[str, list], X: np.ndarray) -> dict[str, list]:
     """Clusterers and their sizes as one axis of memberships, so that each compiles only once."""
     if "clusterer" not in axes:
         return axes
@@ -59,7 +59,7 @@ def run_sweep(
         folds = deal_folds(y, _INNER_FOLDS)[:n_inner]
         masks[1 : 1 + len(folds)] = folds
     X, shown = np.asarray(X, np.float32), np.where(hidden, -1, labels[:, None])
-    axes = _clustered(sweep.axes, X) | {"y": shown.reshape(-1, len(X))}
+    axes = clustered(sweep.axes, X) | {"y": shown.reshape(-1, len(X))}
     measure = Partial(_answers, Partial(sweep.method.predict_proba), X_test)
     found = search.grid(
         sweep.method, jax.random.key(0), X, None, sweep.config, axes, measure=measure

@@ -38,7 +38,8 @@ def repeat_while(unfinished: Callable[[T], Any], step: Callable[[T], T], state: 
 
 def repeat(n_steps: Any, step: Callable[[Any, T], T], state: T) -> T:
     """``lax.fori_loop`` from 0, with the same care."""
-    if stop_flag.get() is None and isinstance(n_steps, int):  # This kind has a gradient.
+    # This kind has a gradient and never waits. An accelerator could not see the flag anyway.
+    if isinstance(n_steps, int) and (stop_flag.get() is None or on_accelerator()):
         return xp.fori_loop(0, n_steps, step, state)
     return repeat_while(
         lambda pair: pair[0] < n_steps, lambda pair: (pair[0] + 1, step(*pair)), (0, state)

@@ -114,7 +114,7 @@ def _meet(
 
 
 def _by_count(few: Callable, many: Callable, pull: Pull, mask: Array) -> Pull:
-    """On a thin manifold, a step changes a handful of rows, and large tiles would be all padding."""
+    """On a thin manifold, a step changes a handful of rows: large tiles would be all padding."""
     is_few = jnp.sum(mask) <= _FEW
     # Under vmap both branches run, so each gets the rows only if it is the one that counts.
     return lax.cond(is_few, lambda: few(pull, mask & is_few), lambda: many(pull, mask & ~is_few))

@@ -6,9 +6,11 @@ import pytest
 from jax.experimental.sparse import BCOO
 from scipy import linalg
 from sklearn.datasets import make_blobs
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 from sklearn.semi_supervised import LabelSpreading
 
+from benchmarks.datasets import bent_classes, percent_error
+from ssljax import PoissonLearningClassifier
 from ssljax.baselines import harmonic, poisson, sgt, spreading
 
 KEY = jax.random.key(0)
@@ -88,6 +90,25 @@ def test_poisson_learning_solves_its_equation(prepared):
     u = np.linalg.lstsq(np.vstack([L, np.diag(L)]), np.vstack([source, np.zeros(G)]))[0]
     model = poisson.train(KEY, prepared, Y, poisson.Config(G, decay=0))
     assert_proportional(model, np.exp(u / np.abs(u[HIDDEN]).mean()), atol=1e-3)
+
+
+def test_poissons_own_decay_follows_the_farthest_row_from_a_label():
+    y = np.array([0] + [-1] * 9 + [1] + [-1] * (N - 11), np.int32)
+    chain = harmonic.prepare(KEY, X, graph=np.eye(N, k=1))
+    own, given, other = (
+        poisson.train(KEY, chain, y, poisson.Config(2, decay=decay)).probabilities
+        for decay in (None, 1 / (2 * 79) ** 2, 1 / 79**2)
+    )
+    np.testing.assert_allclose(own, given, atol=1e-4)
+    assert np.abs(own - other).max() > 0.01
+
+
+def test_poisson_learning_beats_the_nearest_label_when_the_counts_of_labels_differ(optimised):
+    X, truth, y = bent_classes(8000)
+    nearest = KNeighborsClassifier(1).fit(X[y >= 0], y[y >= 0]).predict(X)
+    found = [PoissonLearningClassifier(decay=d).fit_predict(X, y) for d in (None, 1e-5)]
+    own, slight, to_beat = percent_error([*found, nearest], truth, y)
+    assert own < min(slight, to_beat) - 2
 
 
 def test_sgt_agrees_with_the_papers_eigenproblem():

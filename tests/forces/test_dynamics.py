@@ -116,10 +116,11 @@ def test_trajectories_match_the_float64_loop(config, far):
     np.testing.assert_allclose(path.positions, positions, atol=2e-3)
 
 
-def test_summing_the_changes_finds_the_whole_sums_on_large_tiles():
+@pytest.mark.parametrize("every", [3, 300], ids=["many changes", "few"])
+def test_summing_the_changes_finds_the_whole_sums_on_large_tiles(every):
     X, _ = cloud(5, n_columns=8, n_rows=4200)
     row = np.arange(len(X))
-    moved, caught = row % 3 == 1, row % 6 == 2
+    moved, caught = row % every == 1, row % (2 * every) == 2
     first = summation.Instances(X, row % 3 == 0, row >= 0)
     second = summation.Instances(X + moved[:, None], first.is_attractor | caught, moved | caught)
     changes_only = jax.jit(

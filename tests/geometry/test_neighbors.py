@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from ssljax.geometry.frame import fit_frame
 from ssljax.geometry.neighbors import local_scale, nearest
+from ssljax.runtime.running import in_stages
 
 KEY = jax.random.key(0)
 
@@ -38,6 +39,29 @@ def test_approximate_search_finds_nearly_all(roll):
     index = np.asarray(neighbors(roll, 5, "approximate").index)
     assert recall(index, roll) > 0.99
     assert (np.diff(np.sort(index), axis=1) > 0).all()
+
+
+def on_the_host(X, k):
+    with in_stages():
+        points = fit_frame(X, "euclidean")[1]
+        return nearest(np.zeros(2, np.uint32), points, k, neighbor_search="approximate")
+
+
+@pytest.mark.parametrize("k", [1, 5, 40])
+def test_the_hosts_sieve_finds_nearly_all_in_order(roll, k):
+    found = on_the_host(roll, k)
+    assert recall(found.index, roll) > 0.99
+    assert (np.diff(np.sort(found.index), axis=1) > 0).all()
+    assert (np.diff(found.distance, axis=1) > -2e-3).all()
+
+
+def test_the_hosts_sieve_gives_repeated_rows_distinct_others(roll):
+    X = roll.copy()
+    X[:4000] = X[0]
+    found = on_the_host(X, 5)
+    assert (found.distance[:4000] == 0).all()
+    with_own = np.column_stack([np.arange(len(X)), found.index])
+    assert (np.diff(np.sort(with_own), axis=1) > 0).all()
 
 
 def test_an_offset_or_an_outlier_does_not_blur_the_rest(roll):

@@ -52,9 +52,9 @@ def test_real_optimisations_another_rung_and_a_later_process_change_no_answer(tm
 
 
 def test_no_padding_and_no_float64_reaches_the_model_or_its_file(name, tmp_path, monkeypatch):
-    def inputs(function, args, *rest):
+    def inputs(function, args, *rest, **options):
         seen.update(leaf.dtype for leaf in jax.tree.leaves(args) if np.ndim(leaf))
-        return programs.program(function, args, *rest)
+        return programs.program(function, args, *rest, **options)
 
     seen = set()
     monkeypatch.setattr("ssljax.runtime.running.program", inputs)
