@@ -64,7 +64,7 @@ class Config:
     diffusion_steps: int = setting(
         40, Range(1, 10_000, integer=True), "Steps of diffusion in each round."
     )
-    decay: float | None = _OF_POISSON["decay"]
+    decay: float | None = varied(_OF_POISSON["decay"])
     max_iter: int = varied(_OF_POISSON["max_iter"], meaning="The most steps of the first solve.")
 
 

@@ -41,7 +41,7 @@ def of_rows(
     return X[sample], options
 
 
-def for_all_rows(method: Any, model: Any, X: np.ndarray, sample: np.ndarray) -> Any:
+def for_all_rows(method: Any, model: Any, X: Any, sample: np.ndarray) -> Any:
     """The sample's model as one of all X. A row is reached if the nearest in the sample is."""
     model, reached = jax.tree.map(np.asarray, model), np.ones(len(X), bool)
     with in_stages():
