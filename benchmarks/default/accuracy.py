@@ -13,6 +13,7 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
 from benchmarks import datasets
+from benchmarks.default.held_out import scored
 from benchmarks.default.peers import GRAPHLEARNING, PEERS
 from ssljax import AutoClassifier
 from ssljax.datasets import load_book
@@ -31,14 +32,13 @@ def problems(args: argparse.Namespace) -> Iterator[tuple[str, str, tuple]]:
 
 
 def measure(fitted: Any, probabilities: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
-    """Percentages on hidden rows. Calibration is the mean gap in ten bins of confidence."""
-    wrong = probabilities.argmax(axis=1) != truth
-    confidence = probabilities.max(axis=1)
-    gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - ~wrong)
+    """Percentages on hidden rows."""
+    scores, sure = scored(probabilities, truth), np.argsort(-probabilities.max(axis=1))
+    half = sure[: len(sure) // 2]
     figures = {
-        "balanced error": 100 * np.mean([wrong[truth == c].mean() for c in np.unique(truth)]),
-        "confident half": 100 * wrong[np.argsort(-confidence)[: len(wrong) // 2]].mean(),
-        "calibration error": 100 * np.abs(gaps).sum() / len(wrong),
+        "balanced error": scores["balanced"],
+        "confident half": scored(probabilities[half], truth[half])["error"],
+        "calibration error": scores["calibration"],
     }
     if isinstance(fitted, AutoClassifier):
         figures |= {"estimate": 100 * fitted.estimated_error_, "assumption": fitted.assumption_}

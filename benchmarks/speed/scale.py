@@ -3,23 +3,29 @@
 import argparse
 import warnings
 
-from sklearn.datasets import make_blobs
+import numpy as np
 
 from benchmarks.datasets import percent_error
 from benchmarks.timing import compile_clock, in_new_process, machine, peak_gigabytes, seconds
 from ssljax.clusterreg.problem import CLUSTERERS
 from ssljax.estimators.catalog import ESTIMATORS
-from ssljax.evaluation import label_splits
 
 CASES = {f"clusterreg-{c}": ESTIMATORS["clusterreg"](clusterer=c) for c in CLUSTERERS} | {
     name: cls() for name, cls in ESTIMATORS.items() if name != "clusterreg"
 }
 
 
+def blobs(n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, the truth and the labels, which are on the same rows at every size."""
+    rng, truth = np.random.default_rng(0), np.arange(n_rows) % 5
+    X = rng.uniform(-1, 1, (5, 32)).astype(np.float32)[truth]
+    X += rng.standard_normal(X.shape, np.float32)
+    return X, truth, np.where(np.arange(n_rows) < 100, truth, -1)
+
+
 def measure(case: str, n_rows: int, seed: int) -> dict[str, float]:
     """One first fit. Memory is the whole process's peak, and its rise during the fit."""
-    X, truth = make_blobs(n_rows, 32, centers=5, center_box=(-1, 1), random_state=0)
-    X, y = X.astype("float32"), label_splits(truth, per_class=20, n_splits=1)[0]
+    X, truth, y = blobs(n_rows)
     model = CASES[case].set_params(random_state=seed)
     before, compiling = peak_gigabytes(), compile_clock()
     with warnings.catch_warnings(record=True) as caught:
@@ -38,13 +44,10 @@ def measure(case: str, n_rows: int, seed: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
-    parser.add_argument("--million", action="store_true", help="1,000,000 rows, three methods")
     parser.add_argument("--cases", nargs="+", choices=CASES)
     parser.add_argument("--seed", type=int, default=0, help="the estimators' random_state")
     args = parser.parse_args()
     cases, sizes = list(CASES), (20_000, 200_000)
-    if args.million:
-        cases, sizes = ["clusterreg-kmeans", "poisson", "auto"], (1_000_000,)
     if args.quick:
         cases, sizes = ["poisson"], (500, 21_000)
     print(f"{machine()}. Running time leaves out compilation.")
@@ -58,11 +61,10 @@ def main() -> None:
                 f"{row['steps']} steps, {row['warnings']} warnings",
                 flush=True,
             )
-        if len(rows) == 2:
-            growth = [
-                f"{n} x{rows[1][n] / rows[0][n]:.1f}" for n in ("total", "running", "peak", "rise")
-            ]
-            print(f"{'':28}growth: {', '.join(growth)}")
+        growth = [
+            f"{n} x{rows[1][n] / rows[0][n]:.1f}" for n in ("total", "running", "peak", "rise")
+        ]
+        print(f"{'':28}growth: {', '.join(growth)}")
 
 
 if __name__ == "__main__":

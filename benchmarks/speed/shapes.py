@@ -34,7 +34,7 @@ def sweep(names: list[str], sources: list[str]) -> None:
         "| Shapes | Memory maps | Resident (GB) | Entries | On disk (MB) |\n" + "| ---: " * 5 + "|"
     )
     for done, (name, source) in enumerate(zip(itertools.cycle(names), sources, strict=False), 1):
-        X, y, _ = task(source)
+        X, y = task(source)
         ESTIMATORS[name]().fit(X, y).predict(X)
         if done % every == 0:
             n_maps = Path("/proc/self/maps").read_text().count("\n")

@@ -5,7 +5,6 @@ Every case runs in a process of its own. The release is a folder that holds its 
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -26,12 +25,12 @@ LARGE = "70000x50x10"
 
 
 def timed(code: Path, name: str, sources: list[str], cache: str) -> np.ndarray:
-    """[sources, 2]: seconds and error (%), from one new process that imports ``code``."""
+    """The seconds for each source, from one new process that imports ``code``."""
     settings = {**os.environ, "PYTHONPATH": str(code), "SSLJAX_CACHE_DIR": cache}
     settings.pop("JAX_COMPILATION_CACHE_DIR", None)
     command = [sys.executable, "-P", str(STOPWATCH), name, *sources]
     lines = subprocess.run(command, env=settings, check=True, stdout=subprocess.PIPE).stdout
-    return np.array([json.loads(line) for line in lines.splitlines()])
+    return np.array(lines.split(), float)
 
 
 def cold_cases(code: Path, name: str, tables: list[str]) -> dict[str, float]:
@@ -40,12 +39,11 @@ def cold_cases(code: Path, name: str, tables: list[str]) -> dict[str, float]:
         first = timed(code, name, tables, cache)
         later = timed(code, name, tables[:15], cache) if os.listdir(cache) else first
     return {
-        "first fit, empty cache": first[0, 0],
-        "15 tables, empty cache": first[:15, 0].sum(),
-        f"{len(tables)} tables, empty cache": first[:, 0].sum(),
-        "first fit, later process": later[0, 0],
-        "15 tables, later process": later[:15, 0].sum(),
-        "mean error (%)": first[:, 1].mean(),
+        "first fit, empty cache": first[0],
+        "15 tables, empty cache": first[:15].sum(),
+        f"{len(tables)} tables, empty cache": first.sum(),
+        "first fit, later process": later[0],
+        "15 tables, later process": later[:15].sum(),
     }
 
 
@@ -53,7 +51,7 @@ def warm_cases(code: Path, name: str, shapes: tuple[str, ...]) -> dict[str, floa
     """The median of the fits that follow a shape's first."""
     cases = {}
     for shape in shapes:
-        times = timed(code, name, [shape] * (3 if shape == LARGE else 10), "")[1:, 0]
+        times = timed(code, name, [shape] * (3 if shape == LARGE else 10), "")[1:]
         cases[f"warm, {shape}"] = np.median(times)
     return cases
 
@@ -63,8 +61,7 @@ def beside_graphlearning(tables: list[str]) -> None:
         for name in ("GraphLearning", "PoissonLearningClassifier", *ESTIMATORS):
             if name != "GraphLearning":
                 timed(HERE, name, tables, cache)
-            seconds, error = timed(HERE, name, tables, cache).T
-            print(f"{name:28}{seconds.sum():7.1f} s, {error.mean():.1f}% error", flush=True)
+            print(f"{name:28}{timed(HERE, name, tables, cache).sum():7.1f} s", flush=True)
 
 
 def main() -> None:

@@ -4,7 +4,6 @@
 uses released names alone, and nothing else of ``benchmarks``.
 """
 
-import json
 import sys
 import time
 import warnings
@@ -12,8 +11,8 @@ import warnings
 import numpy as np
 
 
-def task(source: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """X, three labels a class, and the truth. ``source`` is an .npz, or ROWSxCOLUMNSxCLASSES."""
+def task(source: str) -> tuple[np.ndarray, np.ndarray]:
+    """X, and three labels a class. ``source`` is an .npz, or ROWSxCOLUMNSxCLASSES."""
     rng = np.random.default_rng(0)
     if source.endswith(".npz"):
         with np.load(source) as file:
@@ -26,7 +25,7 @@ def task(source: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     y = np.full(len(X), -1)
     for label in np.unique(truth):
         y[rng.choice(np.flatnonzero(truth == label), 3, replace=False)] = label
-    return X, y, truth
+    return X, y
 
 
 def graphlearning_poisson(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -53,11 +52,10 @@ def main(name: str, sources: list[str]) -> None:
             return getattr(ssljax, name)().fit(X, y).predict(X)
 
     for source in sources:
-        X, y, truth = task(source)
+        X, y = task(source)
         start = time.perf_counter()
-        labels = answer(X, y)
-        seconds = time.perf_counter() - start
-        print(json.dumps([seconds, 100 * np.mean((labels != truth)[y < 0])]), flush=True)
+        answer(X, y)
+        print(time.perf_counter() - start, flush=True)
 
 
 if sys.argv[0].endswith("stopwatch.py"):

@@ -12,6 +12,7 @@ from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import reached_by
 from ssljax.geometry.voids import gaps, void
 
+FITS_NO_CLASS = 0.9  # The novelty above which the command and the pictures mark a row.
 # Of the signs of novelty: a low best score, little label mass on either graph, a far label.
 _SIGNS = (1, 0.6, 0.4, 0.4)
 _UNREACHED = 4.0  # The log odds of a row that no label reached.

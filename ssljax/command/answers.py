@@ -7,8 +7,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from ssljax.auto.novelty import FITS_NO_CLASS
+
 LABEL_NEXT, SUSPECT, NOVEL = MARKS = ("label next", "suspect label", "fits no class")
-_NOVELTY = 0.9
 
 
 class Answers(NamedTuple):
@@ -38,14 +39,14 @@ def of_fit(model: Any, n_suggested: int) -> Answers:
     """The answers for a model's training rows, with the marks that it can give."""
     rows = {LABEL_NEXT: model.suggest(n_suggested)} if n_suggested else {}
     if hasattr(model, "suspect_labels"):
-        rows |= {SUSPECT: model.suspect_labels(None), NOVEL: model.novelty_ > _NOVELTY}
+        rows |= {SUSPECT: model.suspect_labels(None), NOVEL: model.novelty_ > FITS_NO_CLASS}
     probabilities = model.label_distributions_
     return Answers(model.classes_, probabilities, _marks(len(probabilities), rows))
 
 
 def of_new_rows(model: Any, X: Any) -> Answers:
     """A fitted model's answers for other rows."""
-    rows = {NOVEL: model.novelty(X) > _NOVELTY} if hasattr(model, "novelty") else {}
+    rows = {NOVEL: model.novelty(X) > FITS_NO_CLASS} if hasattr(model, "novelty") else {}
     probabilities = model.predict_proba(X)
     return Answers(model.classes_, probabilities, _marks(len(probabilities), rows))
 

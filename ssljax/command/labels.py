@@ -1,10 +1,9 @@
 """A sheet's column of labels, as people type them."""
 
-import warnings
-
 import numpy as np
 import polars as pl
 
+from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.cells import as_text, tidy
 
 
@@ -18,7 +17,7 @@ def _spelled_alike(column: pl.Series) -> pl.Series:
     )
     counts = counts.filter(pl.col("typed") != "").sort("len", "typed", descending=[True, False])
     if gaps := counts.filter(pl.col("key").is_null())["typed"].to_list():
-        warnings.warn(f"Labels such as {gaps} are taken as unlabelled.", stacklevel=2)
+        warn(f"Labels such as {gaps} are taken as unlabelled.", TableReadingWarning)
     spellings = counts.drop_nulls("key").with_columns(usual=pl.col("typed").first().over("key"))
     if (
         others := spellings.filter(pl.col("typed") != pl.col("usual"))
@@ -26,7 +25,7 @@ def _spelled_alike(column: pl.Series) -> pl.Series:
         .rows()
     ):
         merged = ", ".join(f"{typed!r} as {usual!r}" for typed, usual in others[:5])
-        warnings.warn(f"Labels that differ only in letter case are one: {merged}.", stacklevel=2)
+        warn(f"Labels that differ only in letter case are one: {merged}.", TableReadingWarning)
     return text.replace_strict(spellings["typed"], spellings["usual"], default=None)
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import time
-import warnings
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,6 +12,7 @@ from ssljax.command import answers, summary
 from ssljax.command.added import added_columns, find_added
 from ssljax.command.arguments import is_sheet
 from ssljax.command.labels import read_labels
+from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables import encoding
 from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet
@@ -37,10 +37,10 @@ def _wanted(args: argparse.Namespace, model: Any) -> list[str]:
 def _warn_of_totals(columns: Columns) -> None:
     for cell in (plain_name(column[-1]) for column in columns.values()):
         if cell.rstrip(":") in ("total", "totals", "grand total", "sum"):
-            warnings.warn(
+            warn(
                 f"The last row says {cell!r}, and is read as a row like any other. Delete it if "
                 "it holds totals.",
-                stacklevel=2,
+                TableReadingWarning,
             )
 
 

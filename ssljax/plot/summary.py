@@ -10,6 +10,7 @@ from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ssljax.auto.novelty import FITS_NO_CLASS
 from ssljax.estimators.auto import AutoClassifier
 from ssljax.plot.style import (
     add_legend,
@@ -23,7 +24,6 @@ from ssljax.plot.style import (
 )
 
 _MOST_ROWS, _MOST_MARKS, _MOST_NAMES = 2500, 150, 20
-_NOVEL = 0.9
 
 
 def _default_inside(model: Any) -> AutoClassifier:
@@ -94,7 +94,7 @@ def overview(model: Any, X: Any, *, n_suggested: int = 5, ax: Axes | None = None
     marks = {
         "suspect label": (model.suspect_labels(), {"marker": "s", "edgecolors": "red", "s": 150}),
         "fits no class": (
-            rng.permutation(np.flatnonzero((novelty > _NOVEL) & ~is_given)),
+            rng.permutation(np.flatnonzero((novelty > FITS_NO_CLASS) & ~is_given)),
             {"marker": "o", "edgecolors": "dimgrey", "s": 45},
         ),
         "label next": (

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 import charset_normalizer
 import polars as pl
 
+from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files.sheet import TOP_ROWS, Sheet, header_among, require_room
 from ssljax.tables.frames import distinct_names
 
@@ -67,10 +67,10 @@ def _squared(rows: Iterator[list[str]], width: int, first: int) -> Iterator[list
             row = (row + [""] * width)[:width]
         yield row
     if short:
-        warnings.warn(
+        warn(
             f"{len(short)} rows have fewer cells than the header, first row {short[0]}. Their last "
             "cells are taken to be empty.",
-            stacklevel=2,
+            TableReadingWarning,
         )
 
 

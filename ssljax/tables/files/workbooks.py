@@ -1,7 +1,6 @@
 """Excel's xlsx. A workbook is written back with its formats, formulas and other sheets."""
 
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
@@ -11,6 +10,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files.sheet import TOP_ROWS, Sheet, header_among, require_room
 from ssljax.tables.frames import distinct_names, series_of
 
@@ -46,10 +46,10 @@ def _values(page: Any, path: Path) -> list[tuple]:
         return list(page.values)
     results = openpyxl.load_workbook(path, data_only=True)[page.title]
     if all(results[cell.coordinate].value is None for cell in formulas):
-        warnings.warn(
+        warn(
             f"The formulas of {path}, such as {formulas[0].coordinate}, have no stored results, "
             "and are read as empty. Open it in a spreadsheet, and save it.",
-            stacklevel=2,
+            TableReadingWarning,
         )
     return list(results.values)
 
