@@ -17,7 +17,7 @@ from ssljax.contract import check_rows, pytree
 from ssljax.geometry.blocks import map_devices, map_stage, pad_rows
 from ssljax.geometry.distances import matmul, safe_sqrt, unit_rows
 
-_PARTNERS_AT_ONCE = 512  # On the host, so that one program serves any number of rows.
+_FEW_PARTNERS, _MANY_PARTNERS = 512, 2048  # At once on the host: two programs serve all tables.
 
 
 @pytree
@@ -103,12 +103,18 @@ def _lowest(partners: Array, d_max: Array, rows: Array) -> Array:
 
 def find_extremes(rows: Array, partners: Array) -> Extremes:
     """Over the pairs of one of ``rows`` and one of ``partners``, both ``profiles``."""
-    size = _PARTNERS_AT_ONCE if on_host() else len(partners)
+    size = len(partners)
+    if on_host():
+        size = _FEW_PARTNERS if size <= 2 * _MANY_PARTNERS else _MANY_PARTNERS
     groups = pad_rows(partners, size).reshape(-1, size, rows.shape[1])  # Repeats move no extreme.
 
     def by_row(reduce_block: Callable, *numbers: Array) -> Array:
-        bound = (Partial(reduce_block, group, *numbers) for group in groups)
-        return xp.stack([map_devices(partial(map_stage, f, row_cost=size), rows) for f in bound])
+        found = []
+        for number, group in enumerate(groups):
+            unmet = rows[number * size :] if partners is rows else rows  # A pair has no order.
+            reduce_group = partial(map_stage, Partial(reduce_block, group, *numbers), row_cost=size)
+            found.append(map_devices(reduce_group, unmet))
+        return xp.concatenate(found)
 
     d_max = xp.max(by_row(_farthest))
     d_max = xp.where(d_max > 0, d_max, 1)

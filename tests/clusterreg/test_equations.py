@@ -12,6 +12,7 @@ from scipy.special import softmax
 from ssljax import clusterreg
 from ssljax.clusterreg import penalty as plain
 from ssljax.clusterreg import profiles as tuned
+from ssljax.runtime.running import in_stages
 
 N, K, G, V = 40, 4, 3, 6
 
@@ -211,3 +212,12 @@ def test_wrong_shapes_are_errors():
         clusterreg.loss(logits[:-1], y, memberships, neighbors, lam=0.2, kappa=5)
     with pytest.raises(ValueError, match="n_neighbors=40"):
         clusterreg.top_neighbors(memberships, N)
+
+
+@pytest.mark.parametrize("n_rows", [1300, 4200])
+def test_the_host_finds_the_extremes_of_all_pairs_from_half_of_them(n_rows):
+    memberships = np.random.default_rng(0).dirichlet(np.ones(3), n_rows).astype(np.float32)
+    whole = clusterreg.top_neighbors(memberships, 1).extremes
+    with in_stages():
+        staged = clusterreg.top_neighbors(memberships, 1).extremes
+    np.testing.assert_allclose(jax.tree.leaves(staged), jax.tree.leaves(whole), atol=1e-6)
