@@ -1,13 +1,14 @@
 """Fig. 8 of the ClusterReg paper: the time of one fit with defaults, graph or clusters included."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.paper.commands import arguments
 from benchmarks.paper.uci_tables import PERCENTS, read
-from benchmarks.timing import machine, seconds
+from benchmarks.timing import machine, warm_seconds
 from ssljax import ClusterRegClassifier, SGTClassifier, TSVMClassifier
 from ssljax.evaluation import inductive_folds, results_table
 
@@ -26,8 +27,8 @@ def main() -> None:
         for model in MODELS.values():
             for percent in PERCENTS:
                 folds = list(inductive_folds(X, truth, share=percent / 100, **protocol))
-                model.fit(folds[0].X, folds[0].y)
-                times.append([seconds(lambda m=model, f=f: m.fit(f.X, f.y)) for f in folds[:3]])
+                # Folds differ in their distinct rows, so each may compile.
+                times.append([warm_seconds(partial(model.fit, f.X, f.y), 1) for f in folds[:3]])
     table = 1e3 * np.mean(times, axis=1).reshape(len(names), -1)
     print(f"Warm milliseconds a fit, mean of three folds; {machine()}\n")
     print(results_table(table, names, [f"{m}, {p}%" for m in MODELS for p in PERCENTS], digits=0))
