@@ -22,6 +22,7 @@ _FARTHEST = 8.0  # In standard deviations.
 _MOST_CATEGORIES = 100
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
 _MOST_WORDS, _MOST_TEXTS, _N_TOPICS = 4096, 20_000, 24
+_N_ALONE = 8  # Of the topics. A classifier can pick out one that tells, only if it stands alone.
 _WORD = rf"[{SIGNS}]|[^\W\d_{SIGNS}][^\W_{SIGNS}]+"
 _PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 
@@ -126,11 +127,14 @@ def learn_text(text: pl.Series) -> Learned:
     rarity = np.log1p(len(texts) / counts["count"].to_numpy()).astype(np.float32)
     rows = normalize(_word_counts(texts, words) * sparse.diags(rarity))
     topics = randomized_svd(rows, min(_N_TOPICS, *rows.shape), random_state=0)[2].T
+    topics = topics[:, np.argsort(-(rows @ topics).var(axis=0).round(6), kind="stable")]
     places = rows @ topics
     spread = max(np.sqrt(places.var(axis=0).sum()), 1e-3)
+    # Texts of few forms have fewer topics than this. Standardising would blow up the rest.
+    n_alone = int(np.sum(places.std(axis=0)[:_N_ALONE] > 0.1 * spread))
     topics, center = topics / spread, places.mean(axis=0) / spread
     arrays = {"rarity": rarity, "topics": topics, "center": center}
-    return {"words": words, "has_gaps": text.has_nulls()} | arrays
+    return {"words": words, "has_gaps": text.has_nulls(), "n_alone": n_alone} | arrays
 
 
 def apply_text(text: pl.Series, learned: Learned) -> Features:
@@ -139,4 +143,5 @@ def apply_text(text: pl.Series, learned: Learned) -> Features:
     places = rows @ learned["topics"]
     places[rows.getnnz(axis=1) == 0] = learned["center"]
     gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else _nothing(text)
-    return Features(_nothing(text), np.hstack([places, gaps]))
+    alone, pooled = np.hsplit(places, [learned.get("n_alone", 0)])
+    return Features(alone, np.hstack([pooled, gaps]))

@@ -112,6 +112,21 @@ def test_standardising_does_not_let_many_rare_values_drown_a_number():
     assert share_of_x > 0.2  # One-hot, it would be 0.01.
 
 
+def test_a_text_that_tells_is_not_drowned_by_numbers():
+    rng = np.random.default_rng(0)
+    truth = np.arange(200) % 2
+    noise = rng.choice([f"word{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"], (200, 3))
+    topic = np.where(truth, "parcel came late", "bill was wrong")
+    table = {f"x{n}": rng.normal(size=200) for n in range(40)}
+    table["note"] = [" ".join([first, *rest]) for first, rest in zip(topic, noise, strict=True)]
+    model = TableClassifier().fit(table, np.where(np.arange(200) < 20, truth, -1))
+    assert np.mean(model.transduction_ != truth) < 0.05
+
+
+def test_a_text_of_two_forms_gives_no_feature_of_rounding_error():
+    assert features({"note": pets()["note"]}).std(axis=0).min() > 0.1
+
+
 def test_new_rows(model):
     new = {name: column[:2] for name, column in pets().items() if name != "tag"}
     new |= {"food": ["mouse", None], "note": ["unheard words", None], "extra": [1, 2]}
