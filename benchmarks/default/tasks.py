@@ -1,17 +1,20 @@
 """The tasks that the vote learns from: variants of data sets, each with several sets of labels."""
 
+import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from scipy.stats import rankdata
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import datasets
 from benchmarks.default.made_up import Data, log_uniform
 from ssljax.evaluation import label_splits
+from ssljax.tables.encoding import learn
 
 N_FOLDS = 5
 # Sets whose names start alike here come from one source, and so share a fold.
@@ -65,6 +68,31 @@ def variant(rng: Generator, X: np.ndarray, y: np.ndarray, *, whole: bool) -> Dat
     return X[rows][:, np.sort(rng.permutation(X.shape[1])[:700])], y[rows]
 
 
+def sheet(rng: Generator, X: np.ndarray, y: np.ndarray) -> Data:
+    """Some columns, as ``TableClassifier`` encodes them, with another of them as the class.
+
+    A benchmark's classes tend to be clusters. What people ask of their own records seldom is.
+    """
+    rows = rng.permutation(len(y))[: round(log_uniform(rng, 200, 1500))]
+    columns = [one for one in (y[rows], *X[rows].T) if np.std(one) and _commonest(one) < 0.92]
+    target, *others = (columns[n] for n in rng.permutation(len(columns))[: rng.integers(5, 50)])
+    if len(np.unique(target)) > 7:
+        shares = rng.dirichlet(np.full(rng.choice([2, 2, 2, 3, 4, 6]), 2.0))
+        noise = rng.normal(0, rng.choice([0, 0.1, 0.3]), len(rows))
+        ranks = rankdata(target) / len(rows) + noise
+        target = np.digitize(ranks, np.quantile(ranks, np.cumsum(shares)[:-1]))
+    kinds = {n: "category" if len(np.unique(x)) < 5 else "number" for n, x in enumerate(others)}
+    with warnings.catch_warnings(action="ignore"):
+        features = learn(
+            np.column_stack(others), ignore=(), kinds=kinds, decimal=None, day_first=None
+        )[1]
+    return features, np.unique(target, return_inverse=True)[1]
+
+
+def _commonest(column: np.ndarray) -> float:
+    return np.unique(column, return_counts=True)[1].max() / len(column)
+
+
 def usable(X: np.ndarray, y: np.ndarray) -> Data | None:
     """Without classes of under four rows, and centred; None if no task is left."""
     kept = np.bincount(y)[y] >= 4
@@ -72,13 +100,16 @@ def usable(X: np.ndarray, y: np.ndarray) -> Data | None:
     return ((X[kept] - X[kept].mean(axis=0)).astype(np.float32), y) if len(classes) > 1 else None
 
 
-def label_sets(rng: Generator, truth: np.ndarray) -> Iterator[np.ndarray]:
+def label_sets(
+    rng: Generator, truth: np.ndarray, *, mostly_random: bool = False
+) -> Iterator[np.ndarray]:
     """As people label: as many of each class, or rows at random; and now and then wrongly."""
     sizes = np.bincount(truth)
     most = max(1, min(sizes.min() // 2, 300 // len(sizes)))
     counts = 1, 1, rng.integers(2, 4), rng.integers(3, 7), round(log_uniform(rng, 7, 20))
+    counts = counts[2::2] if mostly_random else counts
     plans = [{"per_class": int(min(count, most))} for count in counts]
-    for high in (8 * len(sizes), 400):
+    for high in (8 * len(sizes), 400, *(60, 200, 400) * mostly_random):
         wanted = min(round(log_uniform(rng, 2 * len(sizes), high)), len(truth) // 2)
         plans.append({"n_labels": wanted})
     for plan in plans:

@@ -25,6 +25,7 @@ from ssljax.runtime.running import in_stages
 # By kind of source: the variants of each set, and the kind's share of the training.
 KINDS = {"tables": (5, 0.5), "embeddings": (10, 0.13), "uci": (4, 0.12), "made up": (1, 0.25)}
 N_MADE_UP = 300
+N_SHEETS = {"tables": 2, "uci": 3}  # The variants of each set whose class is another column.
 
 
 def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Data, list]]:
@@ -35,6 +36,9 @@ def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Dat
             drawn = made_up(rng) if data is None else tasks.variant(rng, *data, whole=number == 0)
             if task := tasks.usable(*drawn):
                 yield name, task, list(tasks.label_sets(rng, task[1]))
+        for _ in range(N_SHEETS.get(name.split("/")[0], 0)):
+            if data is not None and (task := tasks.usable(*tasks.sheet(rng, *data))):
+                yield name, task, list(tasks.label_sets(rng, task[1], mostly_random=True))
 
 
 def record(

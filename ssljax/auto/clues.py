@@ -151,7 +151,7 @@ def _of_task(labelled: Labelled, prepared: Prepared) -> Array:
 def ballot(experts: Sequence[Expert], labelled: Labelled, prepared: Prepared) -> Ballot:
     """All that the vote may know of these experts."""
     sample, labels = prepared.sample, labelled.labels.T
-    raw = separate_scores(experts, prepared.placed.take(sample.rows), labelled.rows.embedded)
+    raw = separate_scores(experts, prepared.placed.take(sample.rows), labelled.landmarks)
     mean = xp.mean(raw[..., : sample.n_random], axis=2)
     scores = _centered(raw - mean[..., None], 1)
     variance = xp.squared_lengths(scores[..., : sample.n_random]) / sample.n_random

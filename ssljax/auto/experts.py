@@ -11,6 +11,7 @@ import jax
 from jax import Array
 
 from ssljax.arrays import xp
+from ssljax.auto.relevance import weighted_kernel
 from ssljax.auto.views import Embedding
 from ssljax.contract import pytree, static
 from ssljax.geometry.blocks import map_blocks
@@ -20,7 +21,7 @@ from ssljax.geometry.graph import Links
 ASSUMPTIONS = ("none", "cluster", "manifold")
 
 # The bases, in the order of a saved model's arrays.
-KERNELS = ("gaussian", "linear", "exponential", "denoised gaussian", "clusters")
+KERNELS = ("gaussian", "linear", "exponential", "denoised gaussian", "clusters", "relevant")
 GRAPHS = ("local graph", "angular graph")
 VIEWS = ("robust", "magnitudes", "whitened", "denoised", "angular")
 
@@ -64,9 +65,20 @@ class Placed:
         return Placed(along(0, self.embedded), along(1, self.links))
 
 
-def kernel(name: str, a: Embedding, b: Embedding) -> Array:
-    """[len(a), len(b)]: one of the ``KERNELS``."""
+@pytree
+class Landmarks:
+    """The labelled rows in every view, and the columns' ``relevance`` [D] to their labels."""
+
+    embedded: Embedding
+    relevance: Array
+
+
+def kernel(name: str, landmarks: Landmarks, b: Embedding) -> Array:
+    """[landmarks, len(b)]: one of the ``KERNELS``."""
+    a = landmarks.embedded
     match name:
+        case "relevant":
+            return weighted_kernel(landmarks.relevance[None], a.robust, b.robust)
         case "gaussian":
             return xp.exp(-0.25 * squared_distances(a.robust, b.robust))
         case "linear":
@@ -83,7 +95,7 @@ def view(name: str, rows: Embedding) -> Array:
     return xp.abs(rows.robust) if name == "magnitudes" else getattr(rows, name)
 
 
-def _apply(basis: str, weights: Array, rows: Placed, labelled: Embedding) -> Array:
+def _apply(basis: str, weights: Array, rows: Placed, labelled: Landmarks) -> Array:
     """[C, rows], for ``weights`` [C, width]."""
     if basis in KERNELS:
         return matmul(weights, kernel(basis, labelled, rows.embedded))
@@ -93,7 +105,7 @@ def _apply(basis: str, weights: Array, rows: Placed, labelled: Embedding) -> Arr
     return xp.sum(xp.take(weights, index, 1, mode="clip") * share, axis=1)
 
 
-def separate_scores(experts: Sequence[Expert], rows: Placed, labelled: Embedding) -> Array:
+def separate_scores(experts: Sequence[Expert], rows: Placed, labelled: Landmarks) -> Array:
     """[E, G, rows]: each expert's scores."""
     found: dict[str, Array] = {}
     for basis in dict.fromkeys(expert.basis for expert in experts):
@@ -116,7 +128,7 @@ def combine(experts: Sequence[Expert], gains: Array) -> tuple[dict[str, Array], 
     return weights, xp.sum(gains * (offsets - xp.mean(offsets, axis=1, keepdims=True)), axis=0)
 
 
-def summed_scores(weights: dict[str, Array], rows: Placed, labelled: Embedding) -> Array:
+def summed_scores(weights: dict[str, Array], rows: Placed, labelled: Landmarks) -> Array:
     """[rows, G]: the scores of ``combine``'s weights, without the offset."""
 
     def score(block: Array) -> Array:
@@ -124,5 +136,5 @@ def summed_scores(weights: dict[str, Array], rows: Placed, labelled: Embedding) 
         return reduce(xp.add, (_apply(*pair, some, labelled) for pair in weights.items())).T
 
     (n_rows, n_columns), n_classes = rows.embedded.robust.shape, len(weights[GRAPHS[0]])
-    row_cost = len(labelled.robust) + n_columns + n_classes
+    row_cost = len(labelled.embedded.robust) + n_columns + n_classes
     return map_blocks(score, xp.arange(n_rows), row_cost=row_cost)

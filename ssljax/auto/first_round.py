@@ -1,12 +1,12 @@
-"""The experts that learn from the labelled rows alone, each through a label-free kernel."""
+"""The experts that learn from the labelled rows alone, each through a kernel."""
 
 from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
 from ssljax.auto import diffusion
-from ssljax.auto.experts import GRAPHS, KERNELS, Expert, Placed, kernel, view
-from ssljax.auto.views import Embedding
+from ssljax.auto.experts import GRAPHS, KERNELS, Expert, Landmarks, Placed, kernel, view
+from ssljax.auto.relevance import Scatter, relevance, relevance_without, scatter, weighted_kernel
 from ssljax.contract import gather_labelled, one_hot, pytree
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Links
@@ -24,6 +24,7 @@ _RIDGES = (
     ("clusters", 0.2, "cluster"),
 )
 _BASES = tuple(dict.fromkeys(basis for basis, _, _ in _RIDGES))
+_RELEVANT_RIDGES = (0.15, 1.0)
 _GRAPH_RIDGE = 0.02
 
 
@@ -37,6 +38,12 @@ class Labelled:
     numbers: Array
     rows: Placed
     labels: Array
+    scatter: Scatter
+
+    @property
+    def landmarks(self) -> Landmarks:
+        """What the kernels compare a row with."""
+        return Landmarks(self.rows.embedded, relevance(self.scatter))
 
     @property
     def shares(self) -> Array:
@@ -61,14 +68,17 @@ def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[La
         used = ((committee < needed) & (slot < count)).ravel()
     rows = xp.where(used, rows, rows[0])
     labels = one_hot(xp.where(used, y[rows], -1), n_classes)
-    return Labelled(rows, placed.take(rows), labels), overflow
+    taken = placed.take(rows)
+    return Labelled(rows, taken, labels, scatter(taken.embedded.robust, labels)), overflow
 
 
-def ridge(gram: Array, penalty: ArrayLike, targets: Array, used: Array) -> tuple[Array, Array]:
+def ridge(
+    gram: Array, penalty: ArrayLike, targets: Array, used: Array, unseen: Array | None = None
+) -> tuple[Array, Array]:
     """Kernel ridge regression, and what it predicts for each row when trained on the others.
 
-    With ``B = (K + penalty I)^-1``, the coefficients are ``B Y``, and leaving out row n
-    predicts ``Y_n - (B Y)_n / B_nn``.
+    With ``B = (K + penalty I)^-1``, the coefficients are ``B Y``. Leaving out row n takes
+    ``B[:, n] (B Y)_n / B_nn`` from them, and so predicts ``Y_n - (B Y)_n / B_nn``.
 
     Parameters
     ----------
@@ -80,6 +90,8 @@ def ridge(gram: Array, penalty: ArrayLike, targets: Array, used: Array) -> tuple
         [L, G], Y, with zeros in spare slots.
     used
         [L], False for spare slots.
+    unseen
+        [L, L], for a kernel that the labels shaped: in row n, the kernel without label n.
 
     Returns the coefficients and the leave-one-out predictions, both [L, G].
     """
@@ -89,20 +101,36 @@ def ridge(gram: Array, penalty: ArrayLike, targets: Array, used: Array) -> tuple
     factor = xp.linalg.cholesky(xp.where(used & used[:, None], gram, 0) + diagonal * identity)
     root = xp.solve_triangular(factor, identity, lower=True)
     coefficients = matmul(root.T, matmul(root, targets))
-    held_out = targets - coefficients / xp.sum(root * root, axis=0)[:, None]
+    misses = coefficients / xp.sum(root * root, axis=0)[:, None]
+    if unseen is None:
+        held_out = targets - misses
+    else:
+        own = xp.sum(matmul(unseen, root.T) * root.T, axis=1, keepdims=True)
+        held_out = matmul(unseen, coefficients) - own * misses
     # A kernel that vanishes leaves only rounding error, which follows the targets.
     return coefficients, xp.where(xp.max(xp.abs(held_out)) > 1e-5, held_out, 0)
 
 
-def _in_views(seen: Embedding, targets: Array, used: Array) -> tuple[Array, Array]:
+def _in_views(landmarks: Landmarks, targets: Array, used: Array) -> tuple[Array, Array]:
     """The coefficients and leave-one-out predictions of the ``_RIDGES``, both [E, size, G]."""
+    seen = landmarks.embedded
     grams = [
-        kernel(b, seen, seen) if b in KERNELS else matmul(view(b, seen), view(b, seen).T)
+        kernel(b, landmarks, seen) if b in KERNELS else matmul(view(b, seen), view(b, seen).T)
         for b in _BASES
     ]
     stacked, which = xp.stack(grams), xp.array([_BASES.index(basis) for basis, _, _ in _RIDGES])
     penalties = xp.array([penalty for _, penalty, _ in _RIDGES], xp.float32)
     return xp.map(lambda one: ridge(stacked[one[0]], one[1], targets, used), (which, penalties))
+
+
+def _on_relevant(
+    found: Scatter, points: Array, labels: Array, targets: Array, used: Array
+) -> tuple[Array, Array]:
+    """The same of the ``_RELEVANT_RIDGES``."""
+    gram = weighted_kernel(relevance(found)[None], points, points)
+    unseen = weighted_kernel(relevance_without(found, points, labels), points, points)
+    penalties = xp.array(_RELEVANT_RIDGES, xp.float32)
+    return xp.map(lambda penalty: ridge(gram, penalty, targets, used, unseen), penalties)
 
 
 def _on_graph(
@@ -128,7 +156,9 @@ def first_round(graphs: diffusion.Diffusion, labelled: Labelled) -> list[Expert]
 
     def committee(total: Array, own: Array) -> tuple[Array, tuple[Array, Array]]:
         rows, wanted, in_use = labelled.rows.take(own), targets[own], used[own]
-        coefficients, held_out = _in_views(rows.embedded, wanted, in_use)
+        fixed = _in_views(Landmarks(rows.embedded, labelled.landmarks.relevance), wanted, in_use)
+        shaped = _on_relevant(labelled.scatter, rows.embedded.robust, labels[own], wanted, in_use)
+        coefficients, held_out = (xp.concatenate(x) for x in zip(fixed, shaped, strict=True))
         scores, hidden = xp.map(
             lambda p: _on_graph(p[0], p[1], wanted, in_use), (graphs, rows.links)
         )
@@ -140,8 +170,8 @@ def first_round(graphs: diffusion.Diffusion, labelled: Labelled) -> list[Expert]
     # Hiding a class's only label removes the class, which tells nothing about an expert.
     held_out = held_out * xp.sum(labels * (counts > 1), axis=1)
 
-    described = []
-    for (basis, penalty, assumption), own in zip(_RIDGES, coefficients, strict=True):
+    described, ridges = [], (*_RIDGES, *(("relevant", r, "none") for r in _RELEVANT_RIDGES))
+    for (basis, penalty, assumption), own in zip(ridges, coefficients, strict=True):
         weights = own if basis in KERNELS else matmul(own, view(basis, labelled.rows.embedded))
         described.append((weights, f"{basis} {penalty}", basis, assumption))
     for basis, three in zip(GRAPHS, at_nodes, strict=True):

@@ -16,6 +16,7 @@ from ssljax.auto.experts import (
     KERNELS,
     VIEWS,
     Expert,
+    Landmarks,
     Placed,
     combine,
     summed_scores,
@@ -93,10 +94,10 @@ class Model:
         [N], from 0 to 1; and what gives the same for new rows.
     rows
         The label-free part.
-    labelled
-        The L labelled rows in each view.
+    labelled, relevance
+        The L labelled rows in each view, and [D] the columns' weights in one of the kernels.
     coefficients, anchor_scores, slopes
-        The weights on the kernels [5, L, G], on the graphs [2, M, G], and on the views' columns.
+        The weights on the kernels [6, L, G], on the graphs [2, M, G], and on the views' columns.
     bias
         [G], added to the logits.
     sharpness
@@ -115,6 +116,7 @@ class Model:
     novelty_map: NoveltyMap
     rows: TrainingRows
     labelled: Embedding
+    relevance: Array
     coefficients: Array
     anchor_scores: Array
     slopes: Array
@@ -139,7 +141,7 @@ def both_rounds(
     ballot = clues.ballot(experts, labelled, prepared)
     decided = vote.decide(network, ballot)
     weights, offset = _summed(experts, ballot, decided)
-    logits = summed_scores(weights, prepared.at_anchors, labelled.rows.embedded) + offset
+    logits = summed_scores(weights, prepared.at_anchors, labelled.landmarks) + offset
     later = second_round(prepared, labelled, xp.ascontiguousarray(logits.T), shares)
     return experts + later, _support(experts, ballot, decided)
 
@@ -188,7 +190,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     ballot = clues.ballot(experts, labelled, prepared)
     decided = vote.decide(networks["second"], ballot)
     weights, offset = _summed(experts, ballot, decided)
-    scores = summed_scores(weights, prepared.placed, labelled.rows.embedded)
+    scores = summed_scores(weights, prepared.placed, labelled.landmarks)
 
     sampled, held_out = decided.logits(ballot.scores), decided.held_out(ballot)
     signs = clues.of_outcome(ballot, decided.weights, sampled, held_out, labelled.labels.T, sample)
@@ -228,6 +230,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
         novelty_map=novelty_map,
         rows=prepared.rows,
         labelled=labelled.rows.embedded,
+        relevance=labelled.landmarks.relevance,
         coefficients=xp.stack([weights[basis].T for basis in KERNELS]),
         anchor_scores=xp.stack([weights[basis].T for basis in GRAPHS]),
         slopes=xp.concatenate([weights[basis].T for basis in VIEWS]),
@@ -264,7 +267,8 @@ def predict_proba(model: Model, X: Array) -> Array:
     >>> auto.predict_proba(model, jnp.array([[1.5], [7.5]])).argmax(axis=1).tolist()
     [0, 1]
     """
-    scores = summed_scores(_weights_of(model), place(model, X), model.labelled)
+    landmarks = Landmarks(model.labelled, model.relevance)
+    scores = summed_scores(_weights_of(model), place(model, X), landmarks)
     return xp.softmax(model.sharpness * scores + model.bias)
 
 

@@ -227,6 +227,7 @@ class AutoClassifier(SemiSupervisedClassifier):
             novelty_map=layouts.named(NoveltyMap, log_odds="anchor_novelty", reach="novelty_reach"),
             rows=rows,
             labelled=labelled,
+            relevance="relevance",
             coefficients="coefficients",
             anchor_scores="anchor_scores",
             slopes="slopes",

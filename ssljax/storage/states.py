@@ -67,6 +67,18 @@ def _to_format_2(state: State) -> State:
     return state | {"structure": structure}
 
 
+def _completed(state: State) -> State:
+    """An AutoClassifier that stores no ``relevance`` has no weight on that kernel."""
+    tensors = state.get("tensors", {})
+    if "expert_weights" not in tensors or "relevance" in tensors:
+        return state
+    zeros = {
+        "relevance": np.zeros_like(tensors["view_mean"]),
+        "coefficients": np.pad(tensors["coefficients"], ((0, 1), (0, 0), (0, 0))),
+    }
+    return state | {"tensors": tensors | zeros}
+
+
 _MIGRATIONS = {1: _to_format_2}
 
 
@@ -84,4 +96,4 @@ def migrated(state: State) -> State:
     refuse_newer(state["format_version"], "This model")
     for version in range(state["format_version"], FORMAT_VERSION):
         state = _MIGRATIONS[version](state) | {"format_version": version + 1}
-    return state
+    return _completed(state)

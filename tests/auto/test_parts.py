@@ -1,11 +1,13 @@
 """The pieces of the default classifier, each against a plain NumPy statement of it."""
 
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 
-from ssljax.auto import calibration, diffusion, vote
+from ssljax.auto import calibration, diffusion, relevance, vote
 from ssljax.auto.first_round import ridge
 from ssljax.auto.shares import balanced
 from ssljax.geometry.graph import Links, propagate
@@ -94,3 +96,43 @@ def test_the_weights_are_small_and_a_clue_past_its_range_counts_as_at_the_edge()
     network = vote.networks()["second"]
     edge = network["task range"][1]
     np.testing.assert_array_equal(*(vote.standard(network, "task", edge + x) for x in (0, 100)))
+
+
+def labelled_columns():
+    """Three classes that differ in the first of eight columns, and two spare slots."""
+    rng = np.random.default_rng(0)
+    classes, points = np.arange(20) % 3, rng.normal(size=(20, 8)).astype(np.float32)
+    points[:, 0] += 2 * classes
+    return points, np.eye(3, dtype=np.float32)[classes] * (np.arange(20) < 18)[:, None]
+
+
+def test_relevance_is_the_fourth_power_of_the_explained_share():
+    points, labels = labelled_columns()
+    found = jax.jit(lambda x: relevance.relevance(relevance.scatter(x, labels)))(points)
+    variance = points[:18].var(axis=0)
+    variance += 0.2 * np.average(variance, weights=variance)
+    explained = points[:18].reshape(6, 3, 8).mean(axis=0).var(axis=0) / variance
+    expected = np.maximum(explained / explained.max(), 0.01) ** 4
+    np.testing.assert_allclose(found, expected / (expected @ variance), rtol=1e-3)
+    assert found.argmax() == 0
+
+
+def test_a_hidden_label_plays_no_part_in_choosing_its_columns():
+    points, labels = labelled_columns()
+    found = relevance.scatter(points, labels)
+    without = relevance.relevance_without(found, points, labels)
+    for row in range(18):
+        others = relevance.scatter(np.delete(points, row, 0), np.delete(labels, row, 0))
+        expected = relevance.relevance(dataclasses.replace(others, variance=found.variance))
+        np.testing.assert_allclose(without[row], expected, rtol=1e-2, atol=1e-6)
+
+
+def test_ridge_scores_a_hidden_row_through_its_own_kernel():
+    rng = np.random.default_rng(0)
+    X, targets, unseen = (rng.normal(size=(12, width)) for width in (3, 2, 12))
+    used = np.arange(12) < 9
+    held_out = jax.jit(ridge)(X @ X.T, 0.5, targets * used[:, None], used, unseen)[1]
+    for row in range(9):
+        others = np.delete(np.arange(9), row)
+        refit = KernelRidge(alpha=0.5).fit(X[others], targets[others])
+        np.testing.assert_allclose(held_out[row], unseen[row, others] @ refit.dual_coef_, atol=2e-2)
