@@ -35,7 +35,8 @@ def reached(prepared: Prepared, labelled: Labelled, is_labelled: Array) -> Array
     gap = gaps(prepared.placed.embedded.denoised, labelled.rows.embedded.denoised)
     connected = reached_by(prepared.component, is_labelled)
     is_near = gap <= 2 * xp.max(xp.where(connected, gap, 0))
-    return (connected | is_near) & (gap <= void(gap[prepared.anchor_rows], 0.3))
+    anchors = prepared.anchor_rows
+    return (connected | is_near) & (gap <= void(gap[anchors], is_labelled[anchors], 0.3))
 
 
 def _standard(x: Array) -> Array:

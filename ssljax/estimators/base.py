@@ -51,7 +51,7 @@ def _within_void(X: np.ndarray, is_labelled: np.ndarray, metric: Any) -> np.ndar
         rows: Any = X
         points = fit_frame(rows, metric)[1]
         gap = gaps(points, points[is_labelled])
-        return np.asarray(gap <= void(gap, 0.1 * X.shape[1] ** 0.5)) | is_labelled
+        return np.asarray(gap <= void(gap, is_labelled, 0.1 * X.shape[1] ** 0.5)) | is_labelled
 
 
 @shared

@@ -19,12 +19,13 @@ def gaps(points: Array, labelled: Array) -> Array:
     return xp.sqrt(map_blocks(nearest, points, row_cost=len(labelled)))
 
 
-def void(gaps: Array, slack: ArrayLike) -> Array:
+def void(gaps: Array, is_labelled: ArrayLike, slack: ArrayLike) -> Array:
     """The distance at which the rows' ``gaps`` jump to over twice as far, or else infinity.
 
-    The nearest quarter does not count, and nor does a jump of less than the ``slack``.
+    The labelled rows and the nearest quarter of the rest do not count, and nor does a jump of less
+    than the ``slack``.
     """
     ranked = xp.sort(gaps)[: 1 - _FEWEST_APART]
-    ranked = ranked[len(ranked) // 4 :]
-    edge = 2 * ranked[:-1] + slack
-    return xp.min(xp.where(ranked[1:] > edge, edge, xp.inf), initial=xp.inf)
+    n_labelled, edge = xp.sum(is_labelled), 2 * ranked[:-1] + slack
+    counts = xp.arange(len(edge)) >= n_labelled + (len(gaps) - n_labelled) // 4
+    return xp.min(xp.where(counts & (ranked[1:] > edge), edge, xp.inf), initial=xp.inf)

@@ -263,6 +263,11 @@ def test_random_copies_wild_cells_and_marks_together(name, seed, mark):
     assert np.mean((found[:200] != names[TRUTH])[~wild.any(axis=1)]) <= 0.04
 
 
+@pytest.mark.parametrize("n_labels", [60, 180])
+def test_many_labels_leave_no_void(model, n_labels):
+    assert model.fit(X, np.where(n_labels > ROW, TRUTH, -1)).reached_.all()
+
+
 @pytest.mark.parametrize("distance", [24, 50])
 def test_a_far_group_among_columns_of_noise_is_not_reached(model, distance):
     rows = np.random.default_rng(2).normal(size=(240, 8))
