@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.stats import rankdata
 from sklearn.datasets import make_circles, make_moons
 from sklearn.preprocessing import normalize
 
@@ -136,3 +137,43 @@ def made_up(rng: Generator) -> Data:
     )
     X, y = kind(rng, max(n_rows, 10 * n_classes), n_classes)
     return _as_a_table(rng, X) if kind in (mixture, teacher) and rng.random() < 0.35 else X, y
+
+
+def blobs(rng: Generator, n_rows: int, n_classes: int) -> Data:
+    """One round cluster a class, with clear gaps between them."""
+    y, width = rng.integers(n_classes, size=n_rows), round(log_uniform(rng, 2, 100))
+    centers = rng.normal(size=(n_classes, width)) * (np.arange(width) < rng.integers(2, width + 1))
+    centers *= rng.uniform(4, 9) / np.linalg.norm(centers[0] - centers[1])
+    return centers[y] + rng.normal(size=(n_rows, width)), y
+
+
+def with_rare_classes(rng: Generator) -> Data:
+    """A data set where some classes keep 3% to 20% of their rows.
+
+    Where real classes are rare they mostly overlap the rest. From those alone, the vote learns
+    to give up on a rare class even when it stands apart.
+    """
+    kind = rng.choice([blobs, mixture, embedding, curves], p=[0.5, 0.25, 0.125, 0.125])
+    X, y = kind(rng, round(log_uniform(rng, 600, 2500)), rng.choice([2, 2, 3, 5]))
+    is_rare = y < rng.integers(1, (y.max() + 1) // 2 + 1)
+    kept = ~is_rare | (rng.random(len(y)) < log_uniform(rng, 0.03, 0.2))
+    return X[kept], y[kept]
+
+
+def shuffled(rng: Generator) -> Data:
+    """A data set whose rows say little or nothing of their classes, so that doubt is right."""
+    X, y = made_up(rng)
+    moved = rng.random(len(y)) < rng.choice([1, 1, rng.uniform(0.4, 1)])
+    y[moved] = rng.permutation(y[moved])
+    return X, y
+
+
+def coarse(rng: Generator) -> Data:
+    """A few columns of a few values each, as in a survey, so that most rows are copies."""
+    n_classes, width = rng.choice([2, 2, 2, 3, 4]), rng.integers(4, 11)
+    y = _classes(rng, round(log_uniform(rng, 200, 2000)), n_classes)
+    strength = log_uniform(rng, 0.4, 1.6) * rng.lognormal(0, rng.choice([0, 0.7]), width)
+    X = (rng.normal(size=(n_classes, width)) * strength)[y] + rng.normal(size=(len(y), width))
+    levels = rng.integers(2, rng.integers(3, 5), width)
+    ranks = (rankdata(X, axis=0) / (len(y) + 1)) ** rng.lognormal(0, rng.choice([0, 0.7]), width)
+    return np.floor(ranks * levels), y

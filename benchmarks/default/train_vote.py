@@ -16,27 +16,46 @@ from safetensors.numpy import save_file
 
 from benchmarks.default import learning, tasks
 from benchmarks.default.learning import Record
-from benchmarks.default.made_up import Data, made_up
+from benchmarks.default.made_up import Data, coarse, made_up, shuffled, with_rare_classes
 from ssljax.auto import clues, method, prepare, vote
 from ssljax.auto.first_round import deal, first_round
+from ssljax.inputs.distinct import DistinctRows
+from ssljax.inputs.repeats import first_copies
 from ssljax.inputs.seeds import key_of
 from ssljax.runtime.running import in_stages
 
 # By kind of source: the variants of each set, and the kind's share of the training.
-KINDS = {"tables": (5, 0.5), "embeddings": (10, 0.13), "uci": (4, 0.12), "made up": (1, 0.25)}
-N_MADE_UP = 300
+KINDS = {
+    "tables": (5, 0.43),
+    "embeddings": (10, 0.12),
+    "uci": (4, 0.11),
+    "made up": (1, 0.2),
+    "rare": (1, 0.07),
+    "noise": (1, 0.03),
+    "coarse": (1, 0.04),
+}
+# The kinds that need no file: what draws a set, and how many are drawn.
+MADE_UP = {
+    "made up": (made_up, 300),
+    "rare": (with_rare_classes, 120),
+    "noise": (shuffled, 120),
+    "coarse": (coarse, 80),
+}
 N_SHEETS = {"tables": 2, "uci": 3}  # The variants of each set whose class is another column.
 
 
 def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Data, list]]:
     """Each variant's source, its rows and their classes, and its label sets. None is made up."""
     for name, data in sets.items():
-        rng = tasks.generator(seed, name)
-        for number in range(KINDS[name.split("/")[0]][0]):
-            drawn = made_up(rng) if data is None else tasks.variant(rng, *data, whole=number == 0)
+        rng, kind = tasks.generator(seed, name), name.split("/")[0]
+        for number in range(KINDS[kind][0]):
+            drawn = tasks.variant(rng, *data, whole=number == 0) if data else MADE_UP[kind][0](rng)
             if task := tasks.usable(*drawn):
-                yield name, task, list(tasks.label_sets(rng, task[1]))
-        for _ in range(N_SHEETS.get(name.split("/")[0], 0)):
+                # With fewer labels than this, nothing could tell noise from signal.
+                fewest = 5 * (task[1].max() + 1) * (kind == "noise")
+                label_sets = tasks.label_sets(rng, task[1])
+                yield name, task, [y for y in label_sets if np.sum(y >= 0) >= fewest]
+        for _ in range(N_SHEETS.get(kind, 0)):
             if data is not None and (task := tasks.usable(*tasks.sheet(rng, *data))):
                 yield name, task, list(tasks.label_sets(rng, task[1], mostly_random=True))
 
@@ -44,24 +63,40 @@ def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Dat
 def record(
     source: str, prepared, truth: np.ndarray, y: np.ndarray, first: vote.Network | None
 ) -> Record:
-    """The ballot of the first round or, given the ``first`` vote's network, that of both."""
+    """The ballot of the first round or, given the ``first`` vote's network, that of both.
+
+    ``truth`` holds the classes of the ballot's random rows.
+    """
     with in_stages():
-        labelled = deal(prepared.placed, y, truth.max() + 1, int(np.sum(y >= 0)))[0]
+        labelled = deal(prepared.placed, y, y.max() + 1, int(np.sum(y >= 0)))[0]
         if first is None:
             experts = first_round(prepared.graphs, labelled)
         else:
             experts = method.both_rounds(prepared, labelled, labelled.shares, first)[0]
         ballot = clues.ballot(experts, labelled, prepared)
     ballot = dataclasses.replace(ballot, scores=ballot.scores.astype(np.float16))
-    hidden = np.where(y < 0, truth, -1)[prepared.sample.rows[: prepared.sample.n_random]]
+    hidden = np.where(y[prepared.sample.rows[: len(truth)]] < 0, truth, -1)
     return Record(source, ballot, hidden, labelled.labels.T, prepared.sample)
 
 
 def prepared_variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple]:
+    """The arguments of ``record``, for each label set. Copies are merged as an estimator does."""
     for name, (X, truth), label_sets in variants(sets, seed):
+        distinct = DistinctRows.of(X, first_copies(X), None, {}, merge=True)
+        counts = np.bincount(distinct.place)
         with in_stages():
-            prepared = prepare(key_of(seed), X)
-        yield name, prepared, truth, label_sets
+            prepared = prepare(
+                key_of(seed), distinct.rows, counts=counts if np.ptp(counts) else None
+            )
+        rows = prepared.sample.rows[: prepared.sample.n_random]
+        # Copies may differ in class, so a row is scored as a random one of its own.
+        copy = np.cumsum(counts)[rows] - 1 - np.random.default_rng(seed).integers(counts[rows])
+        merged = [
+            y
+            for y in map(distinct.labels, label_sets)
+            if np.isin(truth, y).all() and np.any(y[rows] < 0)
+        ]
+        yield name, prepared, truth[np.argsort(distinct.place)[copy]], merged
 
 
 def records_of(prepared: Iterable[tuple], first: vote.Network | None) -> list[Record]:
@@ -112,7 +147,8 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="check that tasks can be recorded")
     args = parser.parse_args()
     if args.quick:
-        found = records_of(prepared_variants({"made up/0": None}, 0), vote.networks()["first"])
+        sets = {f"{kind}/0": None for kind in MADE_UP}
+        found = records_of(prepared_variants(sets, 0), vote.networks()["first"])
         print([round(float(outcome(one, vote.networks()["second"])[1]), 3) for one in found])
         return
     if not (args.data and args.out):
@@ -120,8 +156,8 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
 
     # The first vote shapes every later ballot. It sees no judged set, so it serves all folds.
-    others = tasks.other_sets(args.data) | {f"made up/{n}": None for n in range(N_MADE_UP)}
-    prepared = list(prepared_variants(others, args.seed))
+    drawn = {f"{kind}/{n}": None for kind, (_, count) in MADE_UP.items() for n in range(count)}
+    prepared = list(prepared_variants(tasks.other_sets(args.data) | drawn, args.seed))
     records = records_of(((*task, label_sets[::2]) for *task, label_sets in prepared), None)
     buckets = learning.stacked(records, args.seed)
     first = learning.train_vote(records, buckets, chances(records, set()), args.seed)

@@ -47,6 +47,27 @@ def test_one_column_that_tells_is_found_among_a_hundred():
     assert np.mean(errors) < 0.05
 
 
+def test_a_rare_class_that_stands_apart_is_kept():
+    truth = (np.arange(1000) < 50).astype(int)
+    X = np.random.default_rng(0).normal(size=(1000, 8)) + 4 * np.outer(truth, np.arange(8) < 2)
+    found = np.array(
+        [AutoClassifier().fit(X, labels(truth, 10, n)).transduction_ for n in range(3)]
+    )
+    assert np.mean(found[:, :50]) > 0.93
+    assert np.mean(found[:, 50:]) < 0.005
+
+
+@pytest.mark.parametrize("n_columns", [5, 6, 7])
+@pytest.mark.parametrize("n_copies", [1, 3])
+def test_a_factorial_design_leaves_no_rounding_error_to_learn_from(n_columns, n_copies):
+    design = np.arange(2**n_columns)[:, None] >> np.arange(n_columns) & 1
+    X = design.repeat(np.random.default_rng(0).integers(n_copies, size=len(design)) + 1, axis=0)
+    model = AutoClassifier().fit(X, labels((X[:, :3].sum(axis=1) > 1).astype(int), 5))
+    moved = design + 1e-6 * np.random.default_rng(0).normal(size=design.shape)
+    assert np.abs(model.model_.slopes).max() < 100
+    assert np.mean(np.abs(model.predict_proba(moved) - model.predict_proba(design))) < 0.02
+
+
 def test_round_clusters_are_named():
     X, truth = make_blobs(200, centers=[[0, 0], [8, 8]], random_state=0)
     assert AutoClassifier().fit(X, labels(truth, 1)).assumption_ == "cluster"
