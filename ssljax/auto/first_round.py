@@ -3,7 +3,7 @@
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
+from ssljax.arrays import on_host, xp
 from ssljax.auto import diffusion
 from ssljax.auto.experts import GRAPHS, KERNELS, Expert, Landmarks, Placed, kernel, view
 from ssljax.auto.relevance import Scatter, relevance, relevance_without, scatter, weighted_kernel
@@ -62,8 +62,11 @@ def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[La
         rows = rows[xp.argsort(xp.where(used, y[rows], xp.inf))]  # Each gets its part of a class.
         count = xp.sum(used)
         needed = -(-count // _COMMITTEE)
-        committee = xp.arange(-(-len(rows) // _COMMITTEE))[:, None]
-        slot = committee + needed * xp.arange(_COMMITTEE)
+        n_committees, size = -(-len(rows) // _COMMITTEE), _COMMITTEE
+        if on_host() and count:  # There the count is known, so no slot need be spare.
+            n_committees, size = int(needed), int(-(-count // needed))
+        committee = xp.arange(n_committees)[:, None]
+        slot = committee + needed * xp.arange(size)
         rows = xp.take(rows, slot.ravel(), mode="clip")
         used = ((committee < needed) & (slot < count)).ravel()
     rows = xp.where(used, rows, rows[0])
@@ -151,7 +154,7 @@ def first_round(graphs: diffusion.Diffusion, labelled: Labelled) -> list[Expert]
     labels, counts = labelled.labels, xp.sum(labelled.labels, axis=0)
     used = xp.any(labels > 0, axis=1)
     targets = xp.where(used[:, None], labels - labelled.shares, 0)
-    slots = xp.arange(len(labels)).reshape(-1, min(len(labels), _COMMITTEE))
+    slots = xp.arange(len(labels)).reshape(-(-len(labels) // _COMMITTEE), -1)
     share = 1 / xp.sum(used[slots[:, 0]], dtype=xp.float32)
 
     def committee(total: Array, own: Array) -> tuple[Array, tuple[Array, Array]]:

@@ -1,5 +1,6 @@
 """The paths that only large data take, forced on small data."""
 
+import jax
 import numpy as np
 import pytest
 
@@ -41,6 +42,15 @@ def test_every_label_joins_one_of_as_few_committees_as_hold_them(train, count, c
     assert in_use.any(axis=1).sum() == committees
     assert np.array_equal(np.argmax(model.probabilities, axis=1), TRUTH)
     assert not model.report.failed
+
+
+@pytest.mark.parametrize(("count", "n_slots"), [(6, 6), (9, 10), (17, 18)])
+def test_on_the_host_committees_shrink_to_their_labels(wide, train, count, n_slots):
+    y, prepared = first_labels(count), jax.tree.map(np.asarray, wide[1])
+    with in_stages():
+        model = auto.train(KEY, prepared, y, auto.Config(3, max_labels=24))
+    assert model.coefficients.shape[1] == n_slots
+    np.testing.assert_allclose(model.probabilities, train(y).probabilities, atol=2e-3)
 
 
 def test_too_many_labels_fail(train):
