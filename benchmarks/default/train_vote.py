@@ -56,7 +56,7 @@ def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Dat
                 label_sets = tasks.label_sets(rng, task[1])
                 yield name, task, [y for y in label_sets if np.sum(y >= 0) >= fewest]
         for _ in range(N_SHEETS.get(kind, 0)):
-            if data is not None and (task := tasks.usable(*tasks.sheet(rng, *data))):
+            if task := tasks.usable(*tasks.sheet(rng, *data)):
                 yield name, task, list(tasks.label_sets(rng, task[1], mostly_random=True))
 
 

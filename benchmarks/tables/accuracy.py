@@ -61,6 +61,17 @@ def our_error(table: pd.DataFrame, truth: np.ndarray, splits: np.ndarray) -> flo
     return percent_error(np.array(predicted), truth, splits).mean()
 
 
+def compared(
+    table: pd.DataFrame, X: Any, truth: np.ndarray, splits: np.ndarray
+) -> dict[str, float]:
+    """Our error on the raw ``table``, and the baselines' on its hand-made features X."""
+    return {
+        "ours": our_error(table, truth, splits),
+        "logistic": supervised_error(LogisticRegression(max_iter=1000), X, truth, splits),
+        "forest": supervised_error(RandomForestClassifier(random_state=0), X, truth, splits),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
@@ -91,9 +102,7 @@ def main() -> None:
             splits = label_splits(truth, n_labels=n_labels, **draws)
             with vote_of(votes, fold):
                 errors = [
-                    our_error(table, truth, splits),
-                    supervised_error(LogisticRegression(max_iter=1000), X, truth, splits),
-                    supervised_error(RandomForestClassifier(random_state=0), X, truth, splits),
+                    *compared(table, X, truth, splits).values(),
                     our_error(numbered, truth[order], splits[:, order]),
                 ]
             print(f"| {name} | {n_labels} |", *(f"{error:.1f} |" for error in errors), flush=True)

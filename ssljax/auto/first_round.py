@@ -127,10 +127,10 @@ def _in_views(landmarks: Landmarks, targets: Array, used: Array) -> tuple[Array,
 
 
 def _on_relevant(
-    found: Scatter, points: Array, labels: Array, targets: Array, used: Array
+    landmarks: Landmarks, found: Scatter, labels: Array, targets: Array, used: Array
 ) -> tuple[Array, Array]:
     """The same of the ``_RELEVANT_RIDGES``."""
-    gram = weighted_kernel(relevance(found)[None], points, points)
+    gram, points = kernel("relevant", landmarks, landmarks.embedded), landmarks.embedded.robust
     unseen = weighted_kernel(relevance_without(found, points, labels), points, points)
     penalties = xp.array(_RELEVANT_RIDGES, xp.float32)
     return xp.map(lambda penalty: ridge(gram, penalty, targets, used, unseen), penalties)
@@ -156,11 +156,13 @@ def first_round(graphs: diffusion.Diffusion, labelled: Labelled) -> list[Expert]
     targets = xp.where(used[:, None], labels - labelled.shares, 0)
     slots = xp.arange(len(labels)).reshape(-(-len(labels) // _COMMITTEE), -1)
     share = 1 / xp.sum(used[slots[:, 0]], dtype=xp.float32)
+    column_weights = relevance(labelled.scatter)
 
     def committee(total: Array, own: Array) -> tuple[Array, tuple[Array, Array]]:
         rows, wanted, in_use = labelled.rows.take(own), targets[own], used[own]
-        fixed = _in_views(Landmarks(rows.embedded, labelled.landmarks.relevance), wanted, in_use)
-        shaped = _on_relevant(labelled.scatter, rows.embedded.robust, labels[own], wanted, in_use)
+        landmarks = Landmarks(rows.embedded, column_weights)
+        fixed = _in_views(landmarks, wanted, in_use)
+        shaped = _on_relevant(landmarks, labelled.scatter, labels[own], wanted, in_use)
         coefficients, held_out = (xp.concatenate(x) for x in zip(fixed, shaped, strict=True))
         scores, hidden = xp.map(
             lambda p: _on_graph(p[0], p[1], wanted, in_use), (graphs, rows.links)

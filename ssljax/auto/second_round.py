@@ -58,11 +58,10 @@ def _means(
     """``copies`` [M] are the anchors' weights, with a mean of 1."""
     points = view(how.view, anchors)
     center = matmul(copies, points) / len(points)
+    points, given = points - center, view(how.view, labelled.rows.embedded) - center
     # An even yes-or-no column has one magnitude. Its rounding error must not pass for a signal.
-    varies = xp.max(xp.abs(points - center), axis=0) > 1e-3 * xp.abs(center)
-    points, given = (
-        (x - center) * varies for x in (points, view(how.view, labelled.rows.embedded))
-    )
+    varies = xp.max(xp.abs(points), axis=0) > 1e-3 * xp.abs(center)
+    points, given = points * varies, given * varies
     squares, labels = xp.square(points), labelled.labels.T
     variance = matmul(copies, squares) / len(points)
     given_sums, counts = matmul(labels, given), xp.sum(labels, axis=1)

@@ -27,5 +27,5 @@ def void(gaps: Array, is_labelled: ArrayLike, slack: ArrayLike) -> Array:
     """
     ranked = xp.sort(gaps)[: 1 - _FEWEST_APART]
     n_labelled, edge = xp.sum(is_labelled), 2 * ranked[:-1] + slack
-    counts = xp.arange(len(edge)) >= n_labelled + (len(gaps) - n_labelled) // 4
-    return xp.min(xp.where(counts & (ranked[1:] > edge), edge, xp.inf), initial=xp.inf)
+    is_far = xp.arange(len(edge)) >= n_labelled + (len(gaps) - n_labelled) // 4
+    return xp.min(xp.where(is_far & (ranked[1:] > edge), edge, xp.inf), initial=xp.inf)
