@@ -17,9 +17,9 @@ from ssljax.estimators.spreading import SpreadingClassifier as SpreadingClassifi
 from ssljax.estimators.tsvm import TSVMClassifier as TSVMClassifier
 from ssljax.selection.scoring import scorer as scorer
 from ssljax.selection.search import SemiSupervisedSearchCV as SemiSupervisedSearchCV
-from ssljax.storage import old_pickles as _old_pickles
 from ssljax.storage.files import load as load
 from ssljax.storage.files import save as save
+from ssljax.storage.migrations import old_pickles as _old_pickles
 from ssljax.tables.classifier import TableClassifier as TableClassifier
 
 # The imports above are the one list of what is public.

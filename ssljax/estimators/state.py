@@ -12,7 +12,7 @@ from ssljax.inputs.wild import Fences
 from ssljax.runtime.process import claim_process
 from ssljax.settings import Setting
 from ssljax.storage import states
-from ssljax.storage.old_pickles import state_of_old_pickle
+from ssljax.storage.migrations.old_pickles import state_of_old_pickle
 
 _FITTED = ("classes_", "n_features_in_", "feature_names_in_", "n_iter_")
 

@@ -43,6 +43,7 @@ def _record_1(described: dict[str, Any]) -> State:
 _READERS: dict[int, tuple[Callable[[str, Tensors], str], Callable[[Any], State]]] = {
     1: (_checksum_1, _record_1),
     2: (_checksum_2, dict),
+    3: (_checksum_2, dict),
 }
 
 

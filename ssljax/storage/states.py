@@ -1,4 +1,4 @@
-"""The versioned state that both ``save`` and pickle write, and its migrations.
+"""The versioned state that both ``save`` and pickle write.
 
 A state is a dict of plain values and NumPy arrays, and names no class of ours:
 
@@ -11,9 +11,9 @@ A state is a dict of plain values and NumPy arrays, and names no class of ours:
 
 from typing import Any
 
-import numpy as np
+from ssljax.storage.migrations import STEPS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CLASSES: dict[str, Any] = {}
 NAMES: dict[Any, str] = {}
 
@@ -39,49 +39,6 @@ def reduced(estimator: Any) -> tuple | None:
     return (blank, (name,), estimator.__getstate__()) if name else None
 
 
-def _without_a_second_round(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Format 1's AutoClassifier is today's with no weight on the views. NaN: it never knew."""
-    n_columns, n_axes = tensors["view_axes"].shape
-    is_labelled, unknown = tensors["is_labelled"], np.float32(np.nan)
-    return tensors | {
-        "slopes": np.zeros((2 * n_columns + 3 * n_axes, len(tensors["bias"])), np.float32),
-        "error_interval": np.full(2, unknown),
-        "label_trust": np.where(is_labelled, np.float32(1), np.float32(np.inf)),
-        "novelty": np.full(len(is_labelled), unknown),
-        "anchor_novelty": np.full(tensors["anchors"].shape[1], unknown),
-        "novelty_reach": np.array(unknown),
-    }
-
-
-def _to_format_2(state: State) -> State:
-    """Store two constants that format 1 left to the code, and the default's new arrays."""
-    if "structure" not in state:
-        return state
-    structure = state["structure"]
-    if structure["method"] in ("forces", "harmonic", "spreading", "poisson", "sgt"):
-        structure = structure | {"n_voters": 5}
-    if structure["method"] in ("laprls", "tsvm"):
-        structure = structure | {"sharpness": 3.0}
-    if structure["method"] == "auto":
-        state = state | {"tensors": _without_a_second_round(state["tensors"])}
-    return state | {"structure": structure}
-
-
-def _completed(state: State) -> State:
-    """An AutoClassifier that stores no ``relevance`` has no weight on that kernel."""
-    tensors = state.get("tensors", {})
-    if "expert_weights" not in tensors or "relevance" in tensors:
-        return state
-    zeros = {
-        "relevance": np.zeros_like(tensors["view_mean"]),
-        "coefficients": np.pad(tensors["coefficients"], ((0, 1), (0, 0), (0, 0))),
-    }
-    return state | {"tensors": tensors | zeros}
-
-
-_MIGRATIONS = {1: _to_format_2}
-
-
 def refuse_newer(version: int, what: object) -> None:
     """Raise if this release cannot know what that format means."""
     if version > FORMAT_VERSION:
@@ -95,5 +52,5 @@ def migrated(state: State) -> State:
     """A state of any earlier format, in today's."""
     refuse_newer(state["format_version"], "This model")
     for version in range(state["format_version"], FORMAT_VERSION):
-        state = _MIGRATIONS[version](state) | {"format_version": version + 1}
-    return _completed(state)
+        state = STEPS[version](state) | {"format_version": version + 1}
+    return state

@@ -29,7 +29,6 @@ _DAYS = {
     r"^\d\d? [a-z]+ \d\d$": "%d %B %y",
     r"^[a-z]+ \d\d? \d{4}$": "%B %d %Y",
 }
-DAY = 86_400
 
 
 class Habits(NamedTuple):

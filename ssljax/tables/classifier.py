@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ssljax.estimators.auto import AutoClassifier
+from ssljax.inputs.labels import is_auto
 from ssljax.storage import states
 
 if TYPE_CHECKING:  # Polars is imported at the first table, and not with ssljax.
@@ -40,6 +41,8 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         The decimal mark in text such as ``1,234``. None: as the other cells show.
     day_first : bool, default=None
         Whether ``01/02/2024`` is in February. None: as the other cells show.
+    unlabelled : number, text or None, default="auto"
+        The value in y that means "no label", beside gaps. ``"auto"`` leaves it to the estimator.
 
     Attributes
     ----------
@@ -72,12 +75,14 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         kinds: dict[Any, str] | None = None,
         decimal: str | None = None,
         day_first: bool | None = None,
+        unlabelled: Any = "auto",
     ) -> None:
         self.estimator = estimator
         self.ignore = ignore
         self.kinds = kinds
         self.decimal = decimal
         self.day_first = day_first
+        self.unlabelled = unlabelled
 
     def _inner(self) -> Any:
         return AutoClassifier() if self.estimator is None else self.estimator
@@ -105,6 +110,8 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 f"estimator must be one of ssljax's classifiers, not {estimator!r}. For another, "
                 "take the features from encode(X)."
             )
+        if not is_auto(self.unlabelled):
+            estimator.set_params(unlabelled=self.unlabelled)
         if type(last) is type(estimator) and getattr(estimator, "warm_start", False):
             return last.set_params(**estimator.get_params(deep=False))
         return estimator

@@ -8,17 +8,17 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import cells, features, pooling
+from ssljax.tables import cells, features, pooling, quantities
 from ssljax.tables.cells import Habits
 from ssljax.tables.features import Learned
 from ssljax.tables.frames import Columns, find_column, has_names, read_columns
 from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, NO_WORDS, kind_of
 
 _ENCODERS = {
-    "number": (features.learn_number, features.apply_number),
+    "number": (quantities.learn_number, quantities.apply_number),
     "boolean": (features.learn_category, features.apply_category),
     "category": (features.learn_category, features.apply_category),
-    "date": (features.learn_date, features.apply_date),
+    "date": (quantities.learn_date, quantities.apply_date),
     "text": (features.learn_text, features.apply_text),
 }
 _POOL = "table_pool_"

@@ -12,19 +12,15 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ssljax.inputs.wild import find_fences
-from ssljax.tables.cells import DAY
 from ssljax.tables.kinds import SIGNS
 
 Learned = dict[str, Any]
 
-_FARTHEST = 8.0  # In standard deviations.
 _MOST_CATEGORIES = 100
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
 _MOST_WORDS, _MOST_TEXTS, _N_TOPICS = 4096, 20_000, 24
 _N_ALONE = 8  # Of the topics. A classifier can pick out one that tells, only if it stands alone.
 _WORD = rf"[{SIGNS}]|[^\W\d_{SIGNS}][^\W_{SIGNS}]+"
-_PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
 
 
 class Features(NamedTuple):
@@ -34,56 +30,9 @@ class Features(NamedTuple):
     pooled: Any
 
 
-def _nothing(values: pl.Series) -> np.ndarray:
+def nothing(values: pl.Series) -> np.ndarray:
+    """[N, 0]: no features."""
     return np.empty((len(values), 0), np.float32)
-
-
-def _tamed(values: pl.Series, fences: list[float] | None) -> pl.Series:
-    return values if fences is None else values.set(~values.is_between(fences[0], fences[1]), None)
-
-
-def learn_number(values: pl.Series) -> Learned:
-    """The centre and the scale of the bulk. Wild values are gaps."""
-    whole = values.fill_null(values.median()).to_numpy()[:, None]
-    fences = None
-    if found := find_fences(whole, [values.name], codes_only=False):
-        fences = [float(found.center[0] + side * found.reach[0]) for side in (-1, 1)]
-    values = _tamed(values, fences)
-    filled = values.drop_nulls().sort().to_numpy()
-    size = np.abs(filled).max() or 1.0
-    bulk = np.clip(filled, *np.quantile(filled, [0.005, 0.995], method="nearest")) / size
-    bulk = bulk if np.ptp(bulk) else filled / size
-    return {
-        "center": float(bulk.mean() * size),
-        "scale": float(bulk.std() * size) or 1.0,
-        "fill": float(filled[len(filled) // 2]),
-        "has_gaps": values.has_nulls(),
-        "fences": fences,
-    }
-
-
-def apply_number(values: pl.Series, learned: Learned) -> Features:
-    """The standard score, with the median in a gap, and a mark for the gap."""
-    values = _tamed(values, learned["fences"])
-    scores = (values.fill_null(learned["fill"]) - learned["center"]) / learned["scale"]
-    gaps = values.is_null().to_numpy()[:, None] if learned["has_gaps"] else _nothing(values)
-    return Features(scores.clip(-_FARTHEST, _FARTHEST).cast(pl.Float32).to_numpy()[:, None], gaps)
-
-
-def learn_date(seconds: pl.Series) -> Learned:
-    """As a number, and the cycles that the dates go round more than once and vary in."""
-    filled = seconds.drop_nulls().to_numpy()
-    step = np.diff(np.unique(filled)).min(initial=np.inf)
-    periods = [p for p in _PERIODS.values() if np.ptp(filled) > 1.2 * p and step < 0.9 * p]
-    return learn_number(seconds) | {"periods": periods}
-
-
-def apply_date(seconds: pl.Series, learned: Learned) -> Features:
-    """The time, and the place in the year, the week and the day as points on circles."""
-    alone, gaps = apply_number(seconds, learned)
-    angles = 2 * np.pi * (seconds.to_numpy()[:, None] / np.array(learned["periods"]) % 1)
-    circles = np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
-    return Features(alone, np.hstack([gaps, 0.5 * circles]))
 
 
 def _keys(text: pl.Series) -> pl.Series:
@@ -104,7 +53,7 @@ def apply_category(text: pl.Series, learned: Learned) -> Features:
     values = learned["values"]
     codes = _keys(text).replace_strict(values, range(len(values)), default=len(values))
     rows = np.vstack([np.eye(len(values), dtype=np.float32), learned["other"]])
-    return Features(_nothing(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])
+    return Features(nothing(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])
 
 
 def _word_counts(text: pl.Series, words: list[str]) -> Any:
@@ -142,6 +91,6 @@ def apply_text(text: pl.Series, learned: Learned) -> Features:
     rows = normalize(_word_counts(text, learned["words"]) * sparse.diags(learned["rarity"]))
     places = rows @ learned["topics"]
     places[rows.getnnz(axis=1) == 0] = learned["center"]
-    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else _nothing(text)
+    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else nothing(text)
     alone, pooled = np.hsplit(places, [learned.get("n_alone", 0)])
     return Features(alone, np.hstack([pooled, gaps]))
