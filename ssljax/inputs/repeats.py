@@ -1,4 +1,8 @@
-"""Which rows are copies of one another: exactly, or but for a little noise."""
+"""Which rows are copies of one another: exactly, or up to rounding.
+
+Closeness only proposes near copies, since beside a long tail or a far group most of a column looks
+like one value. Ranks decide: rounding leaves a row in its place in every column's order.
+"""
 
 from typing import Any, cast
 
@@ -17,6 +21,8 @@ _FEWEST_COPIES = 3  # Fewer leave a row most of its neighbours, and may lie clos
 _FEWEST_GROUPS = 20  # Fewer tight groups are the data's clusters.
 _MOST_LISTED = 512
 _NEAR = 0.05  # Of a column's range.
+# The share of other rows that may lie between two copies in a column: on average, and at most.
+_USUALLY_BETWEEN, _MOST_BETWEEN = 0.005, 0.1
 
 
 def _exact_copies(X: np.ndarray) -> np.ndarray:
@@ -61,6 +67,25 @@ def joined(source: np.ndarray, target: np.ndarray, n_rows: int) -> np.ndarray:
     return np.unique(group, return_index=True)[1][group]
 
 
+def _ranks(column: np.ndarray) -> np.ndarray:
+    """Equal values share the middle of their ranks."""
+    _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[place]
+
+
+def _differ_in_earnest(X: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """[N]: whether more than rounding parts each row from the ``first`` of its group."""
+    size, differs = np.bincount(first)[first], np.zeros(len(X), bool)
+    n_copies = np.sum(first != np.arange(len(X)))
+    for column in X.T:
+        rank = _ranks(column)
+        between = np.maximum(np.abs(rank - rank[first]) - size, 0) / len(X)
+        if between.sum() > _USUALLY_BETWEEN * n_copies:
+            return np.ones(len(X), bool)  # The column tells these rows apart.
+        differs |= between > _MOST_BETWEEN
+    return differs
+
+
 def _near_copies(X: np.ndarray) -> np.ndarray:
     """[N]: the first near copy of each of these distinct rows, which may be itself."""
     own, low, high = np.arange(len(X)), X.min(axis=0), X.max(axis=0)
@@ -75,9 +100,9 @@ def _near_copies(X: np.ndarray) -> np.ndarray:
     rows, slots = np.nonzero(neighbors.distance < radius)
     first = joined(rows, neighbors.index[rows, slots], len(X))
     # A chain of close rows that leads far is a dense region, and its rows stay apart.
-    offsets = points - points[first]
-    strays = (np.linalg.norm(offsets, axis=1) > radius) | (np.abs(offsets).max(axis=1) > 4 * _NEAR)
+    strays = np.linalg.norm(points - points[first], axis=1) > radius
     first = np.where(np.isin(first, first[strays]), own, first)
+    first = np.where(np.isin(first, first[_differ_in_earnest(X, first)]), own, first)
     return first if np.sum(first == own) >= _FEWEST_GROUPS else own
 
 

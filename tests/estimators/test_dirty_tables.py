@@ -246,6 +246,45 @@ def test_clusters_are_not_taken_for_copies(seed, n_columns, apart):
     np.testing.assert_array_equal(first_copies(rows.astype(np.float32)), first[group])
 
 
+EARNEST = {
+    "skewed": lambda rng, n: rng.lognormal(4, 1, n),
+    "very skewed": lambda rng, n: rng.lognormal(4, 4, n),
+    "mostly zero": lambda rng, n: np.sort(rng.lognormal(4, 2, n) * (rng.random(n) < 0.4)),
+    "counts": lambda rng, n: rng.pareto(1, n).round(),
+    "two levels": lambda rng, n: rng.normal(size=n) + 1000 * rng.integers(2, size=n),
+    "a few far": lambda rng, n: rng.normal(size=n) + 500 * (rng.random(n) < 0.03),
+}
+
+
+@pytest.mark.parametrize("kind", EARNEST)
+@pytest.mark.parametrize("beside", ["flags", "a code", "a subject's measures"])
+def test_rows_that_differ_in_earnest_are_never_merged(kind, beside):
+    rng = np.random.default_rng(0)
+    others = {
+        "flags": rng.integers(2, size=(1500, 7)),
+        "a code": rng.integers(40, size=1500),
+        "a subject's measures": X[rng.integers(100, size=1500)],
+    }
+    rows = np.column_stack([others[beside], EARNEST[kind](rng, 1500)]).astype(np.float32)
+    _, first, group = np.unique(rows, True, True, axis=0)
+    np.testing.assert_array_equal(first_copies(rows), first[group])
+
+
+def test_copies_that_were_rounded_are_merged():
+    measures = np.vstack([(X * unit).round(2) / unit for unit in (1, 1.09, 1.61, 2.2, 2.54)])
+    rows = np.column_stack([measures, np.tile(ROW % 7, 5)]).astype(np.float32)
+    np.testing.assert_array_equal(first_copies(rows), np.tile(ROW, 5))
+
+
+def test_a_skewed_amount_beside_flags_gives_the_class():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.integers(2, size=(1500, 7)), rng.lognormal(4, 1, 1500)])
+    truth = (rows[:, -1] > 55).astype(int)
+    model = ssljax.AutoClassifier().fit(rows, np.where(np.arange(1500) < 100, truth, -1))
+    assert np.mean(model.transduction_ != truth) < 0.08
+    np.testing.assert_array_equal(model.predict(rows)[100:], model.transduction_[100:])
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
 @settings(max_examples=5)
 @given(seed=SEEDS, mark=st.sampled_from([0, 255, "Unknown", None]))
