@@ -21,15 +21,15 @@ class DominantClassWarning(InputWarning):
 
 
 class MinusOneWarning(InputWarning):
-    """y holds both gaps and -1, so -1 may have been meant as a class."""
+    """y holds -1 in most rows and many gaps too, so -1 may have been meant as a class."""
 
 
 class DoubtfulClassWarning(InputWarning):
-    """A class has a name such as "?" or "NA", which often means "no label"."""
+    """Beside the mark that was named, a class has a name such as "?" or "NA"."""
 
 
 class LookalikeClassWarning(InputWarning):
-    """Classes differ only in letter case or outer spaces."""
+    """Classes differ only in letter case, or a rare one is spelt nearly as a common one."""
 
 
 class DistanceGraphWarning(InputWarning):

@@ -71,8 +71,9 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     unlabelled: Any = setting(
         "auto",
         None,
-        'The value in y that means "no label", beside None, NaN and blanks. ``"auto"`` is -1, with '
-        "a warning where y suggests otherwise. With any other value, -1 is a class.",
+        'The value in y that means "no label" beside None, NaN and blanks, or a list of them; None '
+        'for no other. ``"auto"`` takes -1 among numbers without gaps, and -1, "?" or the like on '
+        "most rows. Where such a value may as well be a class, it raises an error.",
     )
     verbose: bool = setting(False, None, "Show the stage of the fit and a running clock.")
     random_state: Any = setting(
@@ -345,7 +346,8 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         float
             From 0 to 1.
         """
-        labelled, labels = split_labels(y, self.unlabelled)
+        check_is_fitted(self)
+        labelled, labels = split_labels(y, self.unlabelled, self.classes_)
         check_consistent_length(X, labelled, sample_weight)
         if not labelled.any():
             raise ValueError("y has no labels to score.")

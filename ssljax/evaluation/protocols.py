@@ -11,12 +11,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length
 
 from ssljax.inputs.labels import encode_labels
+from ssljax.inputs.marks import AmbiguousMarkError
 from ssljax.selection.supervision import takes_unlabelled_rows
 
 
 def true_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes [G], and each row's place in them [N]. No row may lack one."""
-    classes, codes = encode_labels(y)
+    try:
+        classes, codes = encode_labels(y)
+    except AmbiguousMarkError:  # These are true classes, so a rare "NA" is one.
+        classes, codes = encode_labels(y, None)
     if np.any(codes < 0):
         raise ValueError(
             f"y must hold every row's true class, but {np.sum(codes < 0)} rows are unlabelled. "

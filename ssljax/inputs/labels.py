@@ -1,7 +1,6 @@
-"""Users' labels, with "unlabelled" in any usual spelling, to integer codes."""
+"""Users' labels to integer codes."""
 
-import re
-from collections import defaultdict
+from collections import Counter
 from numbers import Real
 from typing import Any
 
@@ -16,81 +15,90 @@ from ssljax.exceptions import (
     callers,
     warn,
 )
+from ssljax.inputs.marks import (
+    is_auto,
+    is_gap,
+    looks_like_a_mark,
+    meaning,
+    named_marks,
+    plain_marks,
+)
+from ssljax.inputs.spellings import near_spellings, usual_spellings, visible
 
-_WHOLE_NUMBER = re.compile(r"([-+]?(?:0|[1-9]\d{0,17}))([.,]0*)?")
-_PERHAPS_MISSING = {"nan", "none", "null", "na", "n/a", "<na>", "?", "-", "unlabelled", "unlabeled"}
 _DOMINANT_SHARE = 0.8
 
 
-def _is_gap(label: Any) -> bool:
-    if isinstance(label, str):
-        return not label.strip()
-    # NaN differs from itself, and pandas' NA answers every comparison with NA.
-    same = label == label
-    return label is None or not (isinstance(same, bool | np.bool_) and same)
-
-
-def _meaning(label: Any) -> Any:
-    """What all the spellings of a mark share: -1, -1.0 and " -1" are one."""
-    if not isinstance(label, str):
-        return label
-    text = label.strip().replace("\N{MINUS SIGN}", "-")
-    return int(number[1]) if (number := _WHOLE_NUMBER.fullmatch(text)) else text
-
-
-def is_auto(unlabelled: Any) -> bool:
-    """Whether the user has left ``unlabelled`` at its default."""
-    return isinstance(unlabelled, str) and unlabelled == "auto"
-
-
-def _mark(unlabelled: Any) -> Any:
-    """The value that means "no label" beside the gaps; None if only they do."""
-    if is_auto(unlabelled):
-        return -1
-    if np.ndim(unlabelled) == 0 and _is_gap(unlabelled):
-        return None
-    if not isinstance(unlabelled, str | Real | np.bool_):
-        raise ValueError(f"unlabelled must be one number or text, or None, not {unlabelled!r}.")
-    return _meaning(unlabelled)
-
-
-def _sort_out(y: Any, unlabelled: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which rows are gaps [N], which hold the mark [N], and the other rows' labels [L]."""
+def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
+    """The values of y that are no gaps, each row's place among them [N] or -1, and y's dtype."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    mark, masked = _mark(unlabelled), np.ma.getmaskarray(y).ravel() if np.ma.isMA(y) else False
+    masked = np.ma.getmaskarray(y).ravel() if np.ma.isMA(y) else False
     # Left to itself, NumPy would turn ["cat", 1] into text, and pandas would turn 1 into 1.0.
     keeps_dtype = isinstance(getattr(y, "dtype", None), np.dtype)
     y = np.asarray(y) if keeps_dtype else np.asarray(y, dtype=object)
     if y.ndim != 1:
         y = column_or_1d(y, warn=True)
+    places = np.full(len(y), -1, np.int32)
     if y.dtype.kind in "biuf":
-        gap = (y != y) | masked
-        marked = ~gap & (not isinstance(mark, str | None) and y == mark)
-        return gap, marked, y[~gap & ~marked]
+        filled = ~((y != y) | masked)
+        values = np.unique(y[filled])
+        places[filled] = np.searchsorted(values, y[filled])
+        return values.tolist(), places, y.dtype
 
-    items = [label.decode() if isinstance(label, bytes) else label for label in y.tolist()]
-    gap = np.array([_is_gap(label) for label in items], bool) | masked
     if y.dtype.kind == "U":
-        gap |= y == "nan"  # What np.array(["cat", np.nan]) makes of NaN.
-    marked = np.zeros_like(gap)
-    marked[~gap] = [_meaning(items[row]) == mark for row in np.flatnonzero(~gap)]
-    labels = [items[row] for row in np.flatnonzero(~gap & ~marked)]
-    if all(isinstance(label, Real | np.bool_) for label in labels):
-        return gap, marked, np.array(labels)
-    if not all(isinstance(label, str) for label in labels):
-        examples = list({type(label): label for label in labels}.values())
+        masked = masked | (y == "nan")  # What np.array(["cat", np.nan]) makes of NaN.
+    rows = np.flatnonzero(np.broadcast_to(np.logical_not(masked), len(y)))
+    items = [item.decode() if isinstance(item, bytes) else item for item in y[rows].tolist()]
+    try:
+        found = [value for value in dict.fromkeys(items) if not is_gap(value)]
+    except TypeError:
+        raise ValueError("Unknown label type: each row of y must hold one label.") from None
+    place = {value: number for number, value in enumerate(found)}
+    places[rows] = [place.get(item, -1) for item in items]
+    return [v.item() if isinstance(v, np.generic) else v for v in found], places, y.dtype
+
+
+def _sort_out(
+    y: Any, unlabelled: Any, fitted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, dict[Any, int]]:
+    """The sorted classes [G], codes [N] into them or -1, and the rows of each mark."""
+    values, places, dtype = _distinct(y)
+    counts = dict(zip(values, np.bincount(places + 1)[1:].tolist(), strict=True))
+    known = [] if fitted is None else fitted.tolist()
+    if not is_auto(unlabelled):
+        named = named_marks(unlabelled)
+        marks = [value for value in values if meaning(value) in named]
+    elif fitted is None:
+        marks = plain_marks(counts, len(places), dtype)
+    else:
+        marks = [one for one in values if looks_like_a_mark(one, dtype) and one not in known]
+    marked = {mark: counts.pop(mark) for mark in marks}
+
+    if all(isinstance(label, Real) for label in counts):
+        labels = np.array(list(counts), dtype if dtype.kind in "biuf" else None)
+    elif all(isinstance(label, str) for label in counts):
+        usual = usual_spellings(counts, [name for name in known if isinstance(name, str)])
+        labels = np.array([usual[label] for label in counts], object)
+    else:
+        examples = list({type(label): label for label in counts}.values())
         raise ValueError(
             f"Unknown label type: y must hold only text or only numbers, but holds {examples}. "
             "If one of them means unlabelled, give it as unlabelled=."
         )
-    return gap, marked, np.array(labels, dtype=object)
+    classes, inverse = np.unique(labels, return_inverse=True)
+    code = dict(zip(counts, inverse.tolist(), strict=True))
+    return classes, np.array([*(code.get(v, -1) for v in values), -1], np.int32)[places], marked
 
 
-def split_labels(y: Any, unlabelled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
-    """Which rows have a label [N], and those labels [L] in their natural dtype."""
-    gap, marked, labels = _sort_out(y, unlabelled)
-    return ~gap & ~marked, labels
+def split_labels(
+    y: Any, unlabelled: Any = "auto", fitted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a label [N], and those labels [L] in their natural dtype.
+
+    The ``fitted`` classes of a model settle what is a mark, which a few test rows could not.
+    """
+    classes, codes, _ = _sort_out(y, unlabelled, fitted)
+    return codes >= 0, classes[codes[codes >= 0]]
 
 
 def _check_classes(classes: np.ndarray, n_rows: int, *, lost_minus_one: bool) -> None:
@@ -98,10 +106,10 @@ def _check_classes(classes: np.ndarray, n_rows: int, *, lost_minus_one: bool) ->
         raise ValueError("y has no labels: every row is blank, None, NaN or marked as unlabelled.")
     if len(classes) == 1:
         advice = "Label a row of another class."
-        if lost_minus_one and _meaning(classes[0]) == 1:
+        if lost_minus_one and meaning(classes[0]) == 1:
             advice += (
                 " Note that -1 means unlabelled. If the classes are -1 and +1, pass "
-                "unlabelled=np.nan, or recode them as 0 and 1 with np.where(y == -1, 0, y)."
+                "unlabelled=None, or recode them as 0 and 1 with np.where(y == -1, 0, y)."
             )
         raise ValueError(
             f"y has one class, {classes.tolist()[0]!r}, and needs at least two. {advice}"
@@ -114,58 +122,62 @@ def _check_classes(classes: np.ndarray, n_rows: int, *, lost_minus_one: bool) ->
         )
 
 
-def _warn_of_names(classes: list[str]) -> None:
-    spellings = defaultdict(list)
-    for name in classes:
-        spellings[name.strip().casefold()].append(name)
-    if alike := [names for names in spellings.values() if len(names) > 1]:
+def _warn_of_names(counts: dict[str, int], unlabelled: Any) -> None:
+    cases = Counter(visible(name).casefold() for name in counts)
+    if alike := [name for name in counts if cases[visible(name).casefold()] > 1]:
         warn(
-            f"These classes differ only in letter case or outer spaces: {alike}. They are kept "
-            "apart; give them one spelling if they are one class.",
+            f"The classes {alike} differ only in letter case. They are kept apart; give them one "
+            "spelling if they are one class.",
             LookalikeClassWarning,
         )
-    # Unlike Python's "None", a plain "none" is a usual class, as in pain: none, mild, severe.
-    if doubtful := [n for n in classes if n.strip().casefold() in _PERHAPS_MISSING and n != "none"]:
+    for rare, usual in near_spellings(counts).items():
         warn(
-            f"y holds {doubtful}, taken as a class. If it means unlabelled, write None instead, "
-            f"or pass unlabelled={doubtful[0]!r}.",
+            f"The class {rare!r} ({counts[rare]} of the labels) is spelt nearly as {usual!r} "
+            f"({counts[usual]}). They are kept apart; correct it if it is a slip.",
+            LookalikeClassWarning,
+        )
+    doubtful = [name for name in counts if looks_like_a_mark(name) and meaning(name) != -1]
+    if doubtful and named_marks(unlabelled):
+        warn(
+            f"The labels hold {doubtful}, taken as a class. If that means 'no label' too, name it "
+            f"as unlabelled beside {unlabelled!r}.",
             DoubtfulClassWarning,
         )
 
 
 def encode_labels(y: Any, unlabelled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes [G], and codes [N] into them with -1 for unlabelled rows."""
-    gap, marked, labels = _sort_out(y, unlabelled)
-    if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == labels.round())):
+    classes, codes, marked = _sort_out(y, unlabelled)
+    if classes.dtype.kind == "f" and not np.all(
+        np.isfinite(classes) & (classes == classes.round())
+    ):
         raise ValueError("Unknown label type: continuous. y must hold classes, not measurements.")
-    classes, inverse = np.unique(labels, return_inverse=True)
-    lost_minus_one = is_auto(unlabelled) and bool(marked.any())
-    _check_classes(classes, len(gap), lost_minus_one=lost_minus_one)
-    if lost_minus_one and gap.any():
+    lost_minus_one = is_auto(unlabelled) and -1 in map(meaning, marked)
+    _check_classes(classes, len(codes), lost_minus_one=lost_minus_one)
+    counts = np.bincount(codes + 1).tolist()
+    if lost_minus_one and (n_gaps := counts[0] - sum(marked.values())) > sum(counts[1:]):
         warn(
-            f"y holds both gaps and -1 ({gap.sum()} and {marked.sum()} rows), and both were read "
-            "as unlabelled. If -1 is a class, pass unlabelled=np.nan; if not, unlabelled=-1.",
+            f"y holds -1 in most rows, and {n_gaps:,} gaps. Both were read as unlabelled. If -1 is "
+            "a class, pass unlabelled=None; if not, unlabelled=-1.",
             MinusOneWarning,
         )
     if classes.dtype == object:
-        _warn_of_names(classes.tolist())
-    codes = np.full(len(gap), -1, np.int32)
-    codes[~gap & ~marked] = inverse
+        _warn_of_names(dict(zip(classes.tolist(), counts[1:], strict=True)), unlabelled)
     return classes, codes
 
 
 def read_labels(y: Any, unlabelled: Any) -> tuple[np.ndarray, np.ndarray]:
     """``encode_labels`` for a fit, where a y without unlabelled rows may hide a mark."""
     classes, codes = encode_labels(y, unlabelled)
-    if codes.min() >= 0 and _mark(unlabelled) is not None:
+    if codes.min() >= 0 and (is_auto(unlabelled) or named_marks(unlabelled)):
         counts = np.bincount(codes)
         if (share := counts.max() / len(codes)) > _DOMINANT_SHARE:
             name = classes.tolist()[counts.argmax()]
             warn(
                 f"No row of y is unlabelled, and the class {name!r} holds {share:.0%} of them. If "
                 f"it means 'no label', pass unlabelled={name!r}; if it is a class, "
-                "unlabelled=None. Unsigned types change -1, and so do VotingClassifier, "
-                "StackingClassifier and CalibratedClassifierCV: fit before you wrap in those.",
+                "unlabelled=None. VotingClassifier, StackingClassifier and CalibratedClassifierCV "
+                "recode -1: fit before you wrap in those.",
                 DominantClassWarning,
             )
     elif codes.min() < 0 and "sklearn.calibration" in callers():  # It passes numbers on unchanged.

@@ -22,6 +22,7 @@ from ssljax.plot.style import (
     marker_of,
     plane_of,
 )
+from ssljax.selection.supervision import mark_of
 
 _MOST_MATRIX_ROWS = 2000
 
@@ -87,7 +88,7 @@ def decision_regions(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) 
         alpha=0.2,
     )
     draw_classes(ax, xy, np.searchsorted(classes, estimator.predict(X)))
-    labelled, labels = split_labels(y)
+    labelled, labels = split_labels(y, mark_of(estimator), classes)
     mark_labels(ax, xy[labelled], np.searchsorted(classes, labels))
     keys = [
         Line2D([], [], ls="", marker=marker_of(c), color=color_of(c)) for c in range(len(classes))

@@ -9,7 +9,8 @@ from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing, indexable
 
-from ssljax.inputs.labels import is_auto, split_labels
+from ssljax.inputs.labels import split_labels
+from ssljax.inputs.marks import is_auto
 from ssljax.selection.answers import Answers, ask
 from ssljax.selection.supervision import mark_of
 
@@ -43,12 +44,14 @@ class _LabelledScorer:
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         mark = mark_of(estimator) if is_auto(self.unlabelled) else self.unlabelled
-        labelled, labels = split_labels(y, mark)
+        classes = np.asarray(estimator.classes_)
+        # A supervised classifier has taken -1 for a class, but it is still no label.
+        labelled, labels = split_labels(y, mark, classes[classes != -1])
         if not labelled.any():
             raise ValueError("y has no labels to score.")
         X, _, weight = indexable(X, labelled, sample_weight)
         rows = np.flatnonzero(labelled)
-        answers = ask(np.asarray(estimator.classes_), estimator, _safe_indexing(X, rows))
+        answers = ask(classes, estimator, _safe_indexing(X, rows))
         weight = None if weight is None else np.asarray(weight)[rows]
         return score_rows(get_scorer(self.scoring), answers, np.arange(len(rows)), labels, weight)
 

@@ -13,7 +13,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length
 
 from ssljax.exceptions import warn
-from ssljax.inputs.labels import is_auto, read_labels, split_labels
+from ssljax.inputs.labels import read_labels, split_labels
+from ssljax.inputs.marks import is_auto
 from ssljax.runtime.progress import progress_bar
 from ssljax.search.folds import brier_score, deal_folds
 from ssljax.selection.answers import ask, predictions
@@ -298,7 +299,7 @@ class SemiSupervisedSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
         """The best estimator's ``scoring`` on the rows of X that have a label in y."""
         best = self._best()
-        labelled, labels = split_labels(y, mark_of(self))
+        labelled, labels = split_labels(y, mark_of(self), self.classes_)
         check_consistent_length(X, labelled, sample_weight)
         if not labelled.any():
             raise ValueError("y has no labels to score.")

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.utils import _safe_indexing
 
-from ssljax.inputs.labels import is_auto
+from ssljax.inputs.marks import is_auto, looks_like_a_mark
 
 _NEED_NUMBERS = (LabelPropagation, LabelSpreading)
 
@@ -56,6 +56,8 @@ def fit_on(
     if not (takes_unlabelled_rows(estimator) if semi_supervised is None else semi_supervised):
         rows = np.flatnonzero(codes >= 0)
         return estimator.fit(_safe_indexing(X, rows), classes[codes[rows]])
+    if is_auto(mark_of(estimator)) and any(looks_like_a_mark(c, classes.dtype) for c in classes):
+        set_mark(estimator, None)  # These are classes, and there is nothing to ask.
     if not is_auto(mark_of(estimator)):
         return estimator.fit(X, masked(classes, codes))
     if -1 in classes.tolist():

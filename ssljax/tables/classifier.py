@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ssljax.estimators.auto import AutoClassifier
-from ssljax.inputs.labels import is_auto
+from ssljax.inputs.marks import is_auto
 from ssljax.storage import states
 
 if TYPE_CHECKING:  # Polars is imported at the first table, and not with ssljax.

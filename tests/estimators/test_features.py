@@ -27,8 +27,8 @@ def test_the_cosine_metric_ignores_lengths():
     np.testing.assert_array_equal([model.transduction_, model.predict(rows * 7)], [TRUTH, TRUTH])
 
 
-def test_text_that_may_mean_unlabelled_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"\['\?'\], taken as a class"):
+def test_text_that_may_mean_unlabelled_is_asked_about():
+    with pytest.raises(ValueError, match=r"unlabelled='\?'"):
         ssljax.SpreadingClassifier().fit(X, np.array(["cat", "?", None])[Y])
     model = ssljax.SpreadingClassifier().fit(X, np.array(["mild", "none", None])[Y])
     assert model.classes_.tolist() == ["mild", "none"]

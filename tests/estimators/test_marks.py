@@ -1,5 +1,7 @@
 """The many ways to say "no label", and the warnings where y is ambiguous."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,9 @@ from sklearn.preprocessing import StandardScaler
 import ssljax
 from ssljax import exceptions
 from ssljax.estimators.catalog import ESTIMATORS
+from ssljax.evaluation.protocols import true_classes
 from ssljax.inputs.labels import read_labels
+from ssljax.selection.supervision import fit_on
 from tests.cases import TRUTH, X, Y
 
 pytestmark = [
@@ -25,12 +29,7 @@ def model(request):
     return ESTIMATORS[request.param]()
 
 
-MARKED = [
-    (Y.astype(np.uint8), 255),
-    (np.array(["cat", "dog", "Non"])[Y], "Non"),
-    (np.array(["ill", "well", "Unknown"])[Y], "Unknown"),
-    (Y + 1, 0),
-]
+MARKED = [(np.array(["cat", "dog", "Non"])[Y], "Non"), (Y + 1, 0)]
 
 
 def test_a_mark_is_warned_of_and_then_given(model):
@@ -49,11 +48,85 @@ def test_a_true_majority_can_be_declared():
     assert read_labels([0] * 8 + [1] * 2, "auto")[0].tolist() == [0, 1]
 
 
+def test_a_mark_on_most_rows_is_plain(model):
+    expected = model.fit(X, Y).label_distributions_
+    one_gap = np.where(np.arange(60) == 1, np.nan, Y)
+    named = (np.array(["a", "b", mark])[Y] for mark in ("?", "-1", "N/A", "Unknown", "None"))
+    for y in (Y.astype(np.uint8), one_gap, *named):
+        np.testing.assert_array_equal(model.fit(X, y).label_distributions_, expected)
+        assert model.score(X[:3], y[:3]) == model.score(X[29:31], y[29:31]) == 1
+
+
+@pytest.mark.parametrize("y", [[0, 1, 1, -1], np.array([0.0, 1, 1, -1]), ["a", "b", "b", -1]])
+def test_minus_one_as_in_scikit_learn_is_plain_on_few_rows(y):
+    assert read_labels(y, "auto")[1].tolist() == [0, 1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("y", "as_class", "as_mark"),
+    [
+        (["EU", "NA", "APAC", None], None, "NA"),
+        (["-1", "0", "1"], None, "-1"),
+        ([-1, 0, 1, np.nan], None, -1),
+        (np.array([0, 1, 255], np.uint8), None, 255),
+        (["a", "b", "NA", *"????"], "?", ["?", "NA"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::ssljax.exceptions.DoubtfulClassWarning")
+def test_a_value_that_may_as_well_be_a_class_is_an_error_with_both_answers(y, as_class, as_mark):
+    with pytest.raises(ValueError, match="may be a class") as error:
+        read_labels(y, "auto")
+    assert f"unlabelled={as_class!r}; if not, unlabelled={as_mark!r}" in str(error.value)
+    assert str(pickle.loads(pickle.dumps(error.value))) == str(error.value)
+    assert [len(read_labels(y, mark)[0]) for mark in (as_class, as_mark)] == [3, 2]
+
+
+def test_a_class_that_looks_like_a_mark_is_scored_searched_and_saved(tmp_path):
+    y = np.array(["EU", "NA", "?"])[np.where(np.arange(60) % 6, -1, TRUTH)]
+    y[1] = "-"
+    with pytest.warns(exceptions.DoubtfulClassWarning, match="'NA'"):
+        model = ssljax.SpreadingClassifier(unlabelled=["?", "-"]).fit(X, y)
+        search = ssljax.SemiSupervisedSearchCV(model, {"alpha": [0.5, 0.9]}, cv=2).fit(X, y)
+    ssljax.save(model, tmp_path / "model")
+    for one in (search, ssljax.load(tmp_path / "model")):
+        assert one.score(X[:3], ["NA", "EU", "?"]) == 0.5
+
+
+def test_true_classes_may_look_like_a_mark():
+    truth = np.array(["EU", "NA"])[TRUTH]
+    assert true_classes(truth)[0].tolist() == ["EU", "NA"]
+    model = fit_on(ssljax.SpreadingClassifier(), X, np.array(["EU", "NA"], object), Y, None)
+    np.testing.assert_array_equal(model.transduction_, truth)
+
+
+def test_invisible_characters_make_no_class():
+    typed = ["café", "cafe\u0301", " café\u200b", "\ufeffb\xa0c", "b c", "\u200b"]
+    classes, codes = read_labels(typed, "auto")
+    assert (classes.tolist(), codes.tolist()) == (["b c", "café"], [1, 1, 1, 0, 0, -1])
+    model = ssljax.SpreadingClassifier().fit(X, np.array(["café", "b c", ""])[Y])
+    assert model.score(X[:3], typed[:3]) == 1
+
+
+@pytest.mark.parametrize("slip", ["Biling", "Billnig", "Billinng", "Bolling", "Bill ing"])
+def test_a_rare_near_spelling_is_named(slip):
+    with pytest.warns(exceptions.LookalikeClassWarning, match=f"'{slip}'.*'Billing'"):
+        assert slip in read_labels(["Billing"] * 4 + [slip, "Sales", None], "auto")[0]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["male female", "typical atypical", "level1 level2", "type_II type_III", "A+ A-", "cat car"],
+)
+def test_classes_that_differ_in_earnest_are_not(pair):
+    common, rare = pair.split()
+    assert len(read_labels([common] * 9 + [rare, None], "auto")[0]) == 2
+
+
 def test_minus_one_beside_gaps(model, tmp_path):
     y = np.array([0, 1, np.nan])[Y]
     y[31] = -1
-    with pytest.warns(exceptions.MinusOneWarning, match="unlabelled=np.nan"):
-        assert model.fit(X, y).classes_.tolist() == [0, 1]
+    with pytest.raises(ValueError, match="unlabelled=None"):
+        model.fit(X, y)
     assert model.set_params(unlabelled=-1).fit(X, y).classes_.tolist() == [0, 1]
     ssljax.save(model.set_params(unlabelled=np.nan).fit(X, y), tmp_path / "model")
     assert model.classes_.tolist() == [-1, 0, 1]
@@ -98,10 +171,10 @@ def test_an_id_column_is_refused_at_once(model):
     ("y", "applies"),
     [
         ([1, -1], True),
-        ([1, -1, np.nan], True),
+        ([1, -1, -1, -1, np.nan], True),
         ([1, None], False),
         ([3, -1], False),
-        (["a", "-1"], False),
+        (["a", "-1", "-1"], False),
     ],
 )
 def test_the_advice_to_recode_is_given_only_where_it_can_apply(y, applies):
@@ -113,8 +186,8 @@ def test_the_advice_to_recode_is_given_only_where_it_can_apply(y, applies):
 def test_each_warning_has_its_category_and_points_at_the_users_line():
     far = np.vstack([X, X[:20] + 1000])
     wild = np.where(np.arange(60)[:, None] == 5, 1e9, X)
-    names = np.array(["a", "A", "?", None])[np.where(np.arange(60) == 1, 2, Y)]
-    gaps = np.where(np.arange(60) == 1, np.nan, Y)
+    names = np.array(["a", "A", None])[Y]
+    gaps = np.where(np.arange(60) % 6 == 1, np.nan, Y)
     poisson = ssljax.PoissonLearningClassifier()
     pipeline = make_pipeline(StandardScaler(), poisson)
     with pytest.warns(exceptions.InputWarning) as caught:
@@ -126,6 +199,7 @@ def test_each_warning_has_its_category_and_points_at_the_users_line():
             (X, Y + 1),
         ]:
             pipeline.fit(rows, y)
+        ssljax.SpreadingClassifier(unlabelled="?").fit(X, np.array(["EU", "NA", "?"])[Y])
         poisson.fit_predict(X, Y, graph=np.linalg.norm(X - X[:, None], axis=2))
         ssljax.TableClassifier(estimator=poisson).fit({"x": [*map(str, X[1:, 0]), "tall"]}, Y)
     assert {one.category for one in caught} == set(exceptions.InputWarning.__subclasses__())
