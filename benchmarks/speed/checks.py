@@ -26,7 +26,7 @@ def table(n_rows: int, n_columns: int, *, skewed: bool) -> tuple[np.ndarray, np.
 
 def report(name: str, X: np.ndarray, y: np.ndarray, title: str, repeats: int) -> None:
     def checks() -> None:
-        find_fences(X, None, codes_only=False)
+        find_fences(X, None, codes_only=False, by_column=False)
         distinct = DistinctRows.of(X, first_copies(X), None, {}, merge=True)
         codes = read_labels(y, "auto")[1]
         distinct.with_every_class(codes).labels(codes)

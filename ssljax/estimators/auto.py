@@ -50,6 +50,8 @@ class AutoClassifier(SemiSupervisedClassifier):
     (1.0, 'manifold')
     """
 
+    _standardises = True
+
     class_shares: Any = DECLARED
     class_weight: str | None = DECLARED
     warm_start: bool = setting(

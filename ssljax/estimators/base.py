@@ -22,7 +22,13 @@ from ssljax.geometry.frame import fit_frame
 from ssljax.geometry.transduction import TransductiveModel
 from ssljax.geometry.voids import gaps, void
 from ssljax.inputs.distinct import DistinctRows
-from ssljax.inputs.features import apply_features, fit_features, read_features, warn_of_codes
+from ssljax.inputs.features import (
+    Encoded,
+    apply_features,
+    fit_features,
+    read_features,
+    warn_of_codes,
+)
 from ssljax.inputs.labels import read_labels, read_shares, split_labels
 from ssljax.inputs.repeats import first_copies
 from ssljax.inputs.seeds import key_of, seed_of
@@ -65,6 +71,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     _method: ClassVar[Any]
     # For a method that crosses empty space, and so cannot tell that a far group is a guess.
     _looks_for_voids: ClassVar[bool] = False
+    _standardises: ClassVar[bool] = False  # Whether the method gives each column its own scale.
 
     metric: str = DECLARED
     neighbor_search: str = DECLARED
@@ -200,11 +207,14 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _read(self, X: Any, seed: int, given: dict[str, Any]) -> DistinctRows:
         """The rows to learn from, without wild values or copies. It sets ``_input_map``."""
+        is_encoded, slips = isinstance(X, Encoded), X.slips if isinstance(X, Encoded) else None
         X, metric = read_features(self, X, reset=True), self._metric()
-        names = getattr(self, "feature_names_in_", None)
-        self._input_map, rows = fit_features(X, metric, seed, names=names)
-        fences, is_reduced = self._input_map.fences, self._input_map.components is not None
-        wild = fences.wild(X) if fences and not is_reduced else None
+        names, by_column = getattr(self, "feature_names_in_", None), self._standardises
+        self._input_map, rows = fit_features(
+            X, metric, seed, names=names, by_column=by_column, is_encoded=is_encoded
+        )
+        if self._input_map.fences and self._input_map.components is None:
+            slips = self._input_map.fences.slips(X)
         given = {name: value for name, value in given.items() if value is not None}
         own = {name for name in _OF_EACH_ROW if getattr(self, name, None) is not None}
         if "graph" in given.keys() | own:  # Equal rows of X may be different nodes.
@@ -212,7 +222,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         first = first_copies(normalize(rows) if metric == "cosine" else rows)
         # A user's own arrays and methods count on every row.
         merge = not (given or own or metric is None)
-        return DistinctRows.of(rows, first, wild, given, merge=merge)
+        return DistinctRows.of(rows, first, slips, given, merge=merge)
 
     def _arrays(self, distinct: DistinctRows) -> dict[str, Any]:
         """For ``prepare``: the user's own arrays, and the rows' ``counts`` if it takes them."""
@@ -252,7 +262,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _answer_for_all(self, distinct: DistinctRows, codes: np.ndarray) -> None:
         """Carry the answers from the model's rows to the user's."""
-        if distinct.group.max() + 1 == len(codes) and not distinct.spoilt:
+        if distinct.group.max() + 1 == len(codes) and not distinct.slips:
             return
         probabilities = distinct.answers(self.label_distributions_, codes)
         if isinstance(self.model_, TransductiveModel):  # A new copy gets the same answer.

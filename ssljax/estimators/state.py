@@ -15,6 +15,7 @@ from ssljax.storage import states
 from ssljax.storage.migrations.old_pickles import state_of_old_pickle
 
 _FITTED = ("classes_", "n_features_in_", "feature_names_in_", "n_iter_")
+_FENCES = ("fence_center", "fence_reach", "fence_width")
 
 
 class Stored:
@@ -54,7 +55,7 @@ class Stored:
         if input_map.components is not None:
             tensors["input_components"] = input_map.components
         if input_map.fences is not None:
-            tensors["fence_center"], tensors["fence_reach"] = input_map.fences
+            tensors |= dict(zip(_FENCES, input_map.fences, strict=True))
         if np.any(model_row != np.arange(len(model_row))):
             tensors["model_row"] = model_row
         if (layout := self._layout(structure)) is not None:
@@ -75,9 +76,7 @@ class Stored:
             claim_process()
             self.model_ = jax.device_put(jax.tree.map(tensors.__getitem__, layout))
         offset, components = tensors["input_offset"], tensors.get("input_components")
-        fences = None
-        if "fence_center" in tensors:
-            fences = Fences(tensors["fence_center"], tensors["fence_reach"])
+        fences = Fences(*map(tensors.get, _FENCES)) if _FENCES[0] in tensors else None
         spread, source = structure.get("input_spread") or np.inf, structure.get("input", "features")
         self._input_map = InputMap(structure["metric"], offset, components, fences, spread, source)
         self._model_row = tensors.get("model_row", np.arange(len(tensors["rows_reached"])))

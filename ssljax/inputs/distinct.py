@@ -1,6 +1,7 @@
 """The distinct rows that a method learns from, and the way between them and the user's rows."""
 
 import dataclasses
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from ssljax.geometry.transduction import link
 from ssljax.runtime.running import in_stages
 
-_SPOILT_SHARE = 0.25
+_SPOILT_SHARE, _FEW_LABELS, _HEIRS = 0.25, 5, 7
 # So few copies, in all and of any one row, take nobody's neighbours, and stay rows of their own.
 _HARMLESS_SHARE, _HARMLESS_COPIES = 0.03, 5
 
@@ -38,8 +39,10 @@ class DistinctRows:
         [N], the row that stands for each of the user's.
     group
         [N], equal for copies. If they were merged, they have one place too.
+    slips
+        For each of the user's rows that holds a code or a lone wild value, those columns.
     spoilt
-        For each of the user's rows that has lost too much to wild values, its wild columns.
+        Those of these rows that have too little else to go by.
     given
         The user's own arrays for ``prepare``, such as a graph.
     """
@@ -47,7 +50,8 @@ class DistinctRows:
     rows: np.ndarray
     place: np.ndarray
     group: np.ndarray
-    spoilt: dict[int, np.ndarray]
+    slips: dict[int, np.ndarray]
+    spoilt: set[int]
     given: dict[str, Any]
 
     @classmethod
@@ -55,38 +59,49 @@ class DistinctRows:
         cls,
         X: np.ndarray,
         first: np.ndarray,
-        wild: tuple[np.ndarray, np.ndarray] | None,
+        slips: tuple[np.ndarray, np.ndarray] | None,
         given: dict[str, Any],
         *,
         merge: bool,
     ) -> "DistinctRows":
-        """From each row's ``first`` copy, and the rows and columns of the ``wild`` cells."""
+        """From each row's ``first`` copy, and the rows and columns of the ``slips``."""
         own = np.arange(len(X))
         group = (np.cumsum(first == own) - 1)[first]
-        spoilt = {} if wild is None else _spoilt(X, *wild)
+        flaws = ({}, set()) if slips is None else (_by_row(*slips), _spoilt(X, *slips))
         is_common = np.mean(first != own) > _HARMLESS_SHARE
         if merge and (is_common or np.bincount(group).max() > _HARMLESS_COPIES):
-            return cls(X[first == own], group, group, spoilt, given)
-        return cls(X, own, group, spoilt, given)
+            return cls(X[first == own], group, group, *flaws, given)
+        return cls(X, own, group, *flaws, given)
 
     def _trusted(self, codes: np.ndarray) -> np.ndarray:
-        """Without the labels of spoilt rows, which would teach the wrong place their class.
+        """The labels that teach. That of a row with a slip would teach the wrong place its class.
 
-        A class that has no other label gets the row that is nearest in the sound columns.
+        Two labels that agree, and are far in the same columns, are no slip. A class of few labels
+        cannot spare one, so it goes to a row that is near in the sound columns.
         """
-        if not self.spoilt:
+        claims = {row: (codes[row], *self.slips[row]) for row in self.slips if codes[row] >= 0}
+        if not claims:
             return codes
+        support, is_scarce = Counter(claims.values()), np.bincount(codes[codes >= 0]) < _FEW_LABELS
         trusted, is_free = codes.copy(), codes < 0
-        trusted[list(self.spoilt)], is_free[list(self.spoilt)] = -1, False
-        for row in [row for row in self.spoilt if codes[row] >= 0]:
-            if codes[row] not in trusted:
-                sound, free = np.delete(self.rows, self.spoilt[row], axis=1), is_free.nonzero()[0]
-                heir = row
-                if sound.size and len(free):
-                    offsets = sound[self.place[free]].astype(np.float64) - sound[self.place[row]]
-                    heir = free[np.linalg.norm(offsets, axis=1).argmin()]
-                trusted[heir], is_free[heir] = codes[row], False
+        is_free[list(self.slips)] = False
+        for row in [row for row, claim in claims.items() if support[claim] == 1]:
+            if row in self.spoilt and np.sum(trusted == codes[row]) > 1:
+                trusted[row] = -1
+            elif row in self.spoilt or is_scarce[codes[row]]:
+                heir = self._heir(row, np.flatnonzero(is_free))
+                trusted[row], trusted[heir], is_free[heir] = -1, codes[row], False
         return trusted
+
+    def _heir(self, row: int, others: np.ndarray) -> int:
+        """The most typical of the ``others`` that are nearest to ``row`` in its sound columns."""
+        sound = np.delete(self.rows, self.slips[row], axis=1)
+        if not (sound.size and len(others)):
+            return row
+        offsets = sound[self.place[others]].astype(np.float64) - sound[self.place[row]]
+        near = others[np.argsort(np.linalg.norm(offsets, axis=1), kind="stable")[:_HEIRS]]
+        points = self.rows[self.place[near]].astype(np.float64)
+        return near[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]
 
     def labels(self, codes: np.ndarray) -> np.ndarray:
         """[M]: the commonest label among each row's copies. A tie is left to the method."""
@@ -134,7 +149,7 @@ class DistinctRows:
         """The ``probabilities`` [..., R, G] of the user's ``rows``, or their copies' labels."""
         if self.group.max() + 1 == len(codes):
             return probabilities
-        groups, votes = _votes(self.group, self._trusted(codes), probabilities.shape[-1])
+        groups, votes = _votes(self.group, codes, probabilities.shape[-1])
         has_votes = np.isin(self.group[rows], groups)
         votes = votes[np.searchsorted(groups, self.group[rows[has_votes]])]
         # The method has less than one vote, which settles a tie.
@@ -160,12 +175,17 @@ class DistinctRows:
         return found | (codes >= 0)
 
 
-def _spoilt(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
-    """The rows whose wild cells are a large share of the columns, or of their variance."""
+def _by_row(rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
+    found, starts = np.unique(rows, return_index=True)
+    return dict(zip(found.tolist(), np.split(columns, starts[1:]), strict=False))
+
+
+def _spoilt(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> set[int]:
+    """The rows whose slips are a large share of the columns, or of their variance."""
+    if not len(rows):
+        return set()
     variance = X.var(axis=0, dtype=np.float64) + 1e-300
     lost = np.maximum(
         np.bincount(rows) / X.shape[1], np.bincount(rows, variance[columns]) / variance.sum()
     )
-    spoilt = np.flatnonzero(lost >= _SPOILT_SHARE)
-    starts, ends = np.searchsorted(rows, [spoilt, spoilt + 1])
-    return {int(row): columns[a:b] for row, a, b in zip(spoilt, starts, ends, strict=True)}
+    return set(np.flatnonzero(lost >= _SPOILT_SHARE).tolist())

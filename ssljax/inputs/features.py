@@ -23,6 +23,12 @@ _LARGEST = 1e30
 _TIMES = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
 
+class Encoded(np.ndarray):
+    """Features that ssljax made of a table, whose own cells have been checked for wild values."""
+
+    slips: Any = None  # As ``Fences.slips`` gives them.
+
+
 @dataclass(frozen=True)
 class InputMap:
     """How ``fit`` treated X, so that ``predict`` can do the same.
@@ -149,11 +155,18 @@ def _shifted(X: np.ndarray, offset: np.ndarray) -> np.ndarray:
 
 
 def fit_features(
-    X: Any, metric: str | None, seed: int, *, names: Any = None
+    X: Any,
+    metric: str | None,
+    seed: int,
+    *,
+    names: Any = None,
+    by_column: bool = True,
+    is_encoded: bool = False,
 ) -> tuple[InputMap, np.ndarray]:
     """Learn the fences, any reduction and the offset from what ``read_features`` gave; apply them.
 
     With no ``metric``, the rows keep their origin. A warning calls the columns by their ``names``.
+    ``by_column`` is for ``find_fences``, which has no work if X ``is_encoded``.
     """
     components = None
     n_rows, n_columns = X.shape
@@ -161,7 +174,10 @@ def fit_features(
     if not is_wide:
         X = _dense(X, None, metric)
     # For angles a long row is a row like any other.
-    if fences := find_fences(X, names, codes_only=metric == "cosine"):
+    codes_only, fences = metric == "cosine", None
+    if not is_encoded:
+        fences = find_fences(X, names, codes_only=codes_only, by_column=by_column)
+    if fences:
         X = fences.tamed(X)
     if sparse.issparse(X):
         # Few rows cannot tell which directions matter, and as many directions lose nothing.

@@ -3,6 +3,9 @@
 Size alone does not tell them from the tail of incomes or counts. A gap does. In a column's
 distances from its median, the largest honest ones thin out by steps, whose usual size Hill's
 estimate of the tail gives. Wild values lie beyond one step that is many times that size.
+
+They may yet be real, and be all that tells a rare class. So they are squeezed: they stay beyond
+the other cells and in their order, but near enough to leave those their scale.
 """
 
 from typing import Any, NamedTuple
@@ -20,16 +23,36 @@ _STEPS = 8  # An honest tail takes a step so many times its usual one in one col
 _TAIL = 20
 _MOST_WILD = 0.1  # Of a column. One value that is clearly a code may fill up to half.
 _GROUP, _GROUP_SHARE = 5, 0.02
+_COMPANY = 3  # So many far cells on one side of a column may be a class.
+_LONE_WIDTH = 0.25  # Of the reach.
+_RARE = 0.05  # Of the rows.
 _FEWEST_ROWS, _SAMPLE = 10, 63
 _BLOCK_ENTRIES = 2**22
 _NINES = 10.0 ** np.arange(2, 16) - 1
 
 
+def squeezed(values: np.ndarray, center: Any, reach: Any, width: Any) -> np.ndarray:
+    """The values in float64, with those beyond ``reach`` of the ``center`` drawn in, in order.
+
+    A hundred widths beyond become 1.7, a million 2.7, and 1e300 only 6.5.
+    """
+    half = values.astype(np.float64) / 2 - center / 2  # A whole difference may overflow.
+    with np.errstate(all="ignore"):
+        excess = np.log(np.maximum(np.abs(half) - reach / 2, 0)) - np.log(width / 2 + 1e-300)
+        drawn_in = center + np.sign(half) * (reach + width * np.log1p(np.logaddexp(0, excess)))
+    return np.where(np.abs(half) > reach / 2, drawn_in, values)
+
+
+def _cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.asarray(X[rows, columns]).ravel()  # A sparse matrix gives a matrix.
+
+
 class Fences(NamedTuple):
-    """For each column [D]: a cell more than ``reach`` from ``center`` is read as ``center``."""
+    """For each column [D], what ``squeezed`` takes. At width 0 a far cell becomes the center."""
 
     center: np.ndarray
     reach: np.ndarray
+    width: np.ndarray
 
     def wild(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The rows and the columns of the wild cells."""
@@ -42,11 +65,21 @@ class Fences(NamedTuple):
         return rows, fenced[places]
 
     def tamed(self, X: Any) -> Any:
-        """A copy of X without them."""
+        """A copy of X with them squeezed."""
         X, (rows, columns) = X.copy(), self.wild(X)
         if len(rows):
-            X[rows, columns] = self.center[columns]
+            center, reach, width = (part[columns] for part in self)
+            values = squeezed(_cells(X, rows, columns), center, reach, width)
+            X[rows, columns] = np.where(width > 0, values, center)
         return X
+
+    def slips(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the columns of the wild cells that are codes, or have hardly any company."""
+        rows, columns = self.wild(X)
+        values = _cells(X, rows, columns)
+        side, is_code = 2 * columns + (values > self.center[columns]), are_codes(values)
+        is_slip = is_code | (np.bincount(side, ~is_code)[side] < _COMPANY)
+        return rows[is_slip], columns[is_slip]
 
 
 def are_codes(values: np.ndarray) -> np.ndarray:
@@ -87,7 +120,7 @@ def _are_wild(far: np.ndarray, gap: float, good: np.ndarray, n_rows: int) -> boo
 
 
 def _reach(column: np.ndarray, center: float, elsewhere: float, *, codes_only: bool) -> float:
-    """The distance from the ``center`` beyond which this column's cells are wild, or infinity.
+    """How far from the ``center`` this column's sound cells lie, or infinity if none is wild.
 
     ``elsewhere`` is the spread of the table: the only measure for a column that is else constant.
     """
@@ -101,12 +134,12 @@ def _reach(column: np.ndarray, center: float, elsewhere: float, *, codes_only: b
         if codes_only and not are_codes(far)[0]:
             continue
         if _are_wild(far, distance[first] / inner, good, len(column)):
-            return min(distance[first] / 2, _LEAST_GAP * inner)
+            return inner
     return np.inf
 
 
-def _dense_fences(X: np.ndarray, *, codes_only: bool) -> Fences:
-    """Nearly every column is cleared by a sample, or else by one sort."""
+def _dense_reach(X: np.ndarray, *, codes_only: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's center and reach. Nearly all are cleared by a sample, or else by one sort."""
     n_rows, n_columns = X.shape
     sample = np.sort(X[scattered(_SAMPLE, n_rows)].T)
     center = sample[:, _SAMPLE // 2].astype(np.float64)
@@ -130,13 +163,30 @@ def _dense_fences(X: np.ndarray, *, codes_only: bool) -> Fences:
         for place in np.flatnonzero(np.any(outer[:, 1:] / CODE_GAP > inner, axis=1)):
             column = block[place]
             reach[column] = _reach(cells[place], center[column], elsewhere, codes_only=codes_only)
-    return Fences(center, reach)
+    return center, reach
+
+
+def _dense_fences(X: np.ndarray, *, codes_only: bool, by_column: bool) -> Fences:
+    """The widths let a rare class stand clear of the other rows, and a lone slip only just."""
+    center, reach = _dense_reach(X, codes_only=codes_only)
+    unsqueezed = Fences(center, reach, reach)
+    if np.isinf(reach).all():
+        return unsqueezed
+    count = np.bincount(unsqueezed.wild(X)[1], minlength=len(reach))
+    width, crowd = reach, count
+    if not by_column:  # Then a group must stand out in whole rows, and all columns' cells add up.
+        sample = np.clip(X[scattered(_SAMPLE, len(X))] - center, -reach, reach)
+        width, crowd = np.maximum(reach, np.hypot.reduce(sample, axis=1).max()), count.sum()
+    # Many far cells would still set the scale, so they are squeezed harder.
+    width = width / np.maximum(crowd / (_RARE * len(X)), 1)
+    return Fences(center, reach, np.where(count < _COMPANY, _LONE_WIDTH * reach, width))
 
 
 def _sparse_fences(X: Any, *, codes_only: bool) -> Fences:
     """Each column of a wide matrix holds too little to judge by, so all share one fence."""
-    reach = _reach(X.data, 0, np.inf, codes_only=codes_only)
-    return Fences(np.zeros(X.shape[1]), np.full(X.shape[1], reach))
+    reach = np.full(X.shape[1], _reach(X.data, 0, np.inf, codes_only=codes_only))
+    is_lone = np.sum(np.abs(X.data) > reach[0]) < _COMPANY
+    return Fences(np.zeros(X.shape[1]), reach, reach * (_LONE_WIDTH if is_lone else 1))
 
 
 def describe_cells(X: Any, rows: np.ndarray, columns: np.ndarray, names: Any) -> str:
@@ -151,18 +201,24 @@ def describe_cells(X: Any, rows: np.ndarray, columns: np.ndarray, names: Any) ->
     return "; ".join(found) + others
 
 
-def find_fences(X: Any, names: Any, *, codes_only: bool) -> Fences | None:
-    """The fences that keep out the wild values of X, with a warning; None if it has none."""
+def find_fences(X: Any, names: Any, *, codes_only: bool, by_column: bool) -> Fences | None:
+    """The fences around the wild values of X, with a warning; None if it has none.
+
+    ``by_column`` says that each column will get a scale of its own, and not one for them all.
+    """
     if X.shape[0] < _FEWEST_ROWS:  # So few say nothing of what is usual.
         return None
     with np.errstate(over="ignore"):
-        fences = (_sparse_fences if sparse.issparse(X) else _dense_fences)(X, codes_only=codes_only)
+        if sparse.issparse(X):
+            fences = _sparse_fences(X, codes_only=codes_only)
+        else:
+            fences = _dense_fences(X, codes_only=codes_only, by_column=by_column)
     if np.isinf(fences.reach).all():
         return None
     warn(
         f"X has values far outside their columns: {describe_cells(X, *fences.wild(X), names)}. "
-        "They are read as the column's median, in predict too. Correct them, or set them to NaN "
-        "and impute; if they are real, transform the column first, for example with np.arcsinh.",
+        "They are drawn in towards the other values, on their own side and in their order. If they "
+        "are slips or stand for 'missing', correct or impute them.",
         WildValueWarning,
     )
     return fences

@@ -164,7 +164,7 @@ def learn(
             "reading with kinds= (--kind)."
         )
     pool = pooling.learn(parts)
-    return Encoder(readings, learned, pool, habits, has_names(table)), pool.join(parts)
+    return Encoder(readings, learned, pool, habits, has_names(table)), pool.for_fit(parts)
 
 
 def only_numbers(columns: Columns, decimal: str | None) -> np.ndarray:

@@ -28,6 +28,7 @@ class Features(NamedTuple):
 
     alone: np.ndarray
     pooled: Any
+    slips: np.ndarray | None = None  # [N, A]: True where a number seems mistyped, or a code.
 
 
 def nothing(values: pl.Series) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 
+from ssljax.inputs.features import Encoded
 from ssljax.tables.features import Features
 
 _BLOCK = 50_000
@@ -21,7 +22,9 @@ _EMPHASIS = 0.25  # What many columns agree on is seldom noise, so the leading c
 
 
 def _stacked(parts: Sequence[Features], rows: slice) -> Any:
-    blocks = [np.hstack([part.alone[rows] for part in parts]), *(p.pooled[rows] for p in parts)]
+    # A slip stays in its own feature, so that all the others still place its row.
+    alone = [p.alone[rows] if p.slips is None else p.alone[rows] * ~p.slips[rows] for p in parts]
+    blocks = [np.hstack(alone), *(part.pooled[rows] for part in parts)]
     return sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], "csr")
 
 
@@ -38,6 +41,13 @@ class Pool(NamedTuple):
         for start in range(0, len(joined) if len(self.offset) else 0, _BLOCK):
             rows = slice(start, start + _BLOCK)
             joined[rows, alone.shape[1] :] = _stacked(parts, rows) @ self.weights - self.offset
+        return joined
+
+    def for_fit(self, parts: Sequence[Features]) -> Encoded:
+        """``join``, marked so that an estimator does not search it for wild values again."""
+        joined = self.join(parts).view(Encoded)
+        slips = [np.zeros(p.alone.shape, bool) if p.slips is None else p.slips for p in parts]
+        joined.slips = np.nonzero(np.hstack(slips))
         return joined
 
 

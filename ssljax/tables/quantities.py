@@ -3,44 +3,52 @@
 import numpy as np
 import polars as pl
 
-from ssljax.inputs.wild import find_fences
+from ssljax.inputs.wild import find_fences, squeezed
 from ssljax.tables.features import Features, Learned, nothing
 
-_FARTHEST = 8.0  # In standard deviations.
+_BEND = 8.0, 3.0  # The reach and the width of the squeeze on every score.
 _DAY = 86_400
 _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
-def _tamed(values: pl.Series, fences: list[float] | None) -> pl.Series:
-    return values if fences is None else values.set(~values.is_between(fences[0], fences[1]), None)
-
-
 def learn_number(values: pl.Series) -> Learned:
-    """The centre and the scale of the bulk. Wild values are gaps."""
+    """The centre and the scale of the bulk, and the fences around it."""
     whole = values.fill_null(values.median()).to_numpy()[:, None]
-    fences = None
-    if found := find_fences(whole, [values.name], codes_only=False):
-        fences = [float(found.center[0] + side * found.reach[0]) for side in (-1, 1)]
-    values = _tamed(values, fences)
+    fences = find_fences(whole, [values.name], codes_only=False, by_column=True)
     filled = values.drop_nulls().sort().to_numpy()
+    fill = float(filled[len(filled) // 2])
+    slips = []
+    if fences:
+        slips = np.unique(whole[fences.slips(whole)]).tolist()
+        filled = np.delete(filled, fences.wild(filled[:, None])[0])
     size = np.abs(filled).max() or 1.0
     bulk = np.clip(filled, *np.quantile(filled, [0.005, 0.995], method="nearest")) / size
     bulk = bulk if np.ptp(bulk) else filled / size
     return {
         "center": float(bulk.mean() * size),
         "scale": float(bulk.std() * size) or 1.0,
-        "fill": float(filled[len(filled) // 2]),
+        "fill": fill,
         "has_gaps": values.has_nulls(),
-        "fences": fences,
+        "fences": fences and [float(part[0]) for part in fences],
+        "slips": slips,
+        "bend": list(_BEND),
+        "valid": None,  # A range outside which cells are gaps.
     }
 
 
 def apply_number(values: pl.Series, learned: Learned) -> Features:
-    """The standard score, with the median in a gap, and a mark for the gap."""
-    values = _tamed(values, learned["fences"])
-    scores = (values.fill_null(learned["fill"]) - learned["center"]) / learned["scale"]
+    """The standard score, squeezed if it is far; the median in a gap, and a mark for the gap."""
+    if learned["valid"]:
+        values = values.set(~values.is_between(*learned["valid"]), None)
+    cells = values.fill_null(learned["fill"]).to_numpy()[:, None]
+    slips = np.isin(cells, learned["slips"])
+    if learned["fences"]:
+        cells = squeezed(cells, *learned["fences"])
+    center, scale = learned["center"], learned["scale"]
+    cells = squeezed(cells, center, *(scale * length for length in learned["bend"]))
+    scores = (cells / 2 - center / 2) / scale * 2  # A whole difference may overflow.
     gaps = values.is_null().to_numpy()[:, None] if learned["has_gaps"] else nothing(values)
-    return Features(scores.clip(-_FARTHEST, _FARTHEST).cast(pl.Float32).to_numpy()[:, None], gaps)
+    return Features(scores.astype(np.float32), gaps, slips)
 
 
 def learn_date(seconds: pl.Series) -> Learned:
@@ -53,7 +61,7 @@ def learn_date(seconds: pl.Series) -> Learned:
 
 def apply_date(seconds: pl.Series, learned: Learned) -> Features:
     """The time, and the place in the year, the week and the day as points on circles."""
-    alone, gaps = apply_number(seconds, learned)
+    alone, gaps, slips = apply_number(seconds, learned)
     angles = 2 * np.pi * (seconds.to_numpy()[:, None] / np.array(learned["periods"]) % 1)
     circles = np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
-    return Features(alone, np.hstack([gaps, 0.5 * circles]))
+    return Features(alone, np.hstack([gaps, 0.5 * circles]), slips)

@@ -81,10 +81,9 @@ def test_fences_and_copies_are_saved(model, tmp_path):
     table = pd.DataFrame(rows, columns=list("abcdefgh"))
     with pytest.warns(WildValueWarning, match="column 'a' holds 999999"):
         model.fit(table, np.append(Y, [-1] * 10))
-    at_median = table.assign(a=table.a.replace(999999, np.sort(table.a)[105]))
     ssljax.save(model, tmp_path / "model")
     for copy in (ssljax.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
-        np.testing.assert_array_equal(copy.predict_proba(table), model.predict_proba(at_median))
+        np.testing.assert_array_equal(copy.predict_proba(table), model.predict_proba(table))
         np.testing.assert_array_equal(copy._model_row, np.r_[ROW, 50:60])
 
 
@@ -105,6 +104,52 @@ def test_random_wild_cells_are_found_and_cost_no_precision(seed, share, exponent
     np.testing.assert_array_equal(input_map.fences.wild(rows), np.nonzero(wild))
     np.testing.assert_allclose((tamed + input_map.offset - clean)[~wild], 0, atol=1e-6 * scale)
     np.testing.assert_array_equal(apply_features(input_map, rows), tamed)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, sparse.csr_matrix])
+def test_far_values_keep_their_side_and_their_order(kind):
+    far = np.array([-1e300, -1e9, -9999, -5000, 4000, 4100, 999999, 1e30])
+    rows = spoilt((ROW[:8], 5), far)
+    with pytest.warns(WildValueWarning):
+        input_map, found = fit_features(kind(rows), "euclidean", 0)
+    np.testing.assert_array_equal(np.argsort(found[:, 5]), np.argsort(rows[:, 5]))
+    assert np.abs(found).max() < 30
+    new = spoilt((ROW, 5), np.sinh(np.linspace(-30, 30, 200)))
+    assert np.all(np.diff(apply_features(input_map, new)[:, 5]) > 0)
+
+
+AMOUNTS = {
+    "spread out": lambda rng, rare: np.where(
+        rare, rng.uniform(5e3, 5e4, 400), rng.normal(50, 15, 400)
+    ),
+    "times 100": lambda rng, rare: rng.normal(50, 10, 400) * np.where(rare, 100, 1),
+    "in small units": lambda rng, rare: rng.normal(0.5, 0.1, 400) * np.where(rare, 100, 1),
+    "all nines": lambda rng, rare: np.where(rare, 9999, rng.normal(50, 15, 400)),
+}
+
+
+@pytest.mark.filterwarnings("ignore::ssljax.exceptions.WildValueWarning")
+@pytest.mark.parametrize("kind", AMOUNTS)
+def test_a_rare_class_of_large_amounts_is_found(model, kind):
+    rng, truth = np.random.default_rng(0), (np.arange(400) % 25 == 0).astype(int)
+    rows = np.column_stack([AMOUNTS[kind](rng, truth), rng.normal(size=(400, 2))])
+    y = np.where(np.arange(400) < 100, truth, -1)
+    plain = LogisticRegression().fit(rows[:100], truth[:100]).predict(rows)
+    for one in (model, ssljax.TableClassifier(estimator=model)):
+        for found in (one.fit_predict(rows, y), one.predict(rows)):
+            assert found[truth == 1].mean() >= plain[truth == 1].mean() - 0.1
+            assert found[truth == 0].mean() <= 0.02
+
+
+@pytest.mark.parametrize("column", [0, 5])
+def test_a_slip_beside_a_classs_only_label_spoils_no_other_row(model, column):
+    y = np.where(ROW < 2, TRUTH, -1)
+    for one in (model, ssljax.TableClassifier(estimator=model)):
+        rows = X + 4 * np.outer(TRUTH, np.isin(np.arange(8), [2, 3]))
+        usual = np.mean(one.fit_predict(rows, y) != TRUTH)
+        with pytest.warns(WildValueWarning):
+            found = one.fit_predict(spoilt((1, column), -123456, rows), y)
+        assert np.mean(found != TRUTH) <= usual + 0.03
 
 
 HONEST = {
@@ -152,7 +197,8 @@ def test_a_wild_value_does_not_steer_the_reduction_of_wide_rows(monkeypatch):
     wide = sparse.hstack([spoilt((9, 3), 1e12), sparse.csr_array((200, 2100))], format="csr")
     with pytest.warns(WildValueWarning, match="column 3"):
         input_map, rows = fit_features(wide, "euclidean", 0)
-    assert np.abs(rows).max() < 10
+    assert np.abs(rows).max() < 2 * X.max()
+    assert np.abs(np.delete(rows, 9, axis=0)).max() < 10
     np.testing.assert_array_equal(apply_features(input_map, wide), rows)
 
 

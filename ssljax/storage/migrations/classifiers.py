@@ -45,6 +45,14 @@ def _with_relevance(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"tensors": tensors | zeros}
 
 
+def _with_fence_width(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 learned with the median in place of a wild cell, which is a width of 0."""
+    tensors = state.get("tensors", {})
+    if "fence_reach" not in tensors:
+        return state
+    return state | {"tensors": tensors | {"fence_width": np.zeros_like(tensors["fence_reach"])}}
+
+
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    """Store the tensors that format 2 could leave out."""
-    return _with_relevance(state)
+    """Store the tensors that format 2 lacked, or could leave out."""
+    return _with_fence_width(_with_relevance(state))
