@@ -33,7 +33,7 @@ def _likeness(role: str, column: pl.Series, classes: pl.Series) -> np.ndarray:
     """For each filled cell, whether we could have written it."""
     text = cells.as_text(cells.tidy(column)).drop_nulls()
     if role == "confidence":
-        values = cells.numbers(text, cells.Habits(decimal="."), "")
+        values = cells.numbers(text, cells.Habits(decimal="."))
         return values.is_between(0, 1).fill_null(False).to_numpy()
     known = MARKS if role == "review" else classes.to_list()
     return text.str.strip_prefix("'").is_in(known).to_numpy()

@@ -369,11 +369,11 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     @staticmethod
     def __ssljax_lanes__(
-        candidates: Sequence[Any], X: Any, codes: np.ndarray, shown: np.ndarray, advance: Callable
+        candidates: Sequence[Any], X: Any, labels: tuple, shown: np.ndarray, advance: Callable
     ) -> list[trials.Outcome]:
-        """Offers a search vmapped lanes in place of its loop of fits."""
+        """Offers a search vmapped lanes in place of its loop. ``labels`` are classes and codes."""
         with usual_jax(), jax.set_mesh(None):  # The lanes spread over the devices by themselves.
-            return trials.cross_validate(candidates, X, codes, shown, advance)
+            return trials.cross_validate(candidates, X, labels[1], shown, advance)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

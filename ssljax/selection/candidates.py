@@ -90,11 +90,12 @@ class Candidates:
             X = self._input(numbers[0])[1]
         except (ValueError, MemoryError) as error:
             return [error] * len(numbers)
+        labels = self._classes, self._codes
         return [
             found
             if isinstance(found, Exception)
             else [from_probabilities(self._classes, fold) for fold in found]
-            for found in lasts[0].__ssljax_lanes__(lasts, X, self._codes, shown, advance)
+            for found in lasts[0].__ssljax_lanes__(lasts, X, labels, shown, advance)
         ]
 
     def _in_a_loop(self, estimator: Any, shown: np.ndarray, advance: Callable) -> Outcome:

@@ -22,11 +22,19 @@ def _offers(method: str) -> Any:
     return available_if(lambda self: hasattr(vars(self).get("estimator_", self._inner()), method))
 
 
+def _mark_of(estimator: Any) -> Any:
+    """Its ``unlabelled``, or that of the classifier in a search."""
+    mark = getattr(estimator, "unlabelled", "auto")
+    return (
+        _mark_of(estimator.estimator) if is_auto(mark) and hasattr(estimator, "estimator") else mark
+    )
+
+
 class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A classifier of raw tables: numbers with gaps, categories, booleans, dates and free text.
 
-    The encoding is learned from all rows, and never from the labels. Ids, row numbers and
-    constant columns are left out.
+    The encoding is learned from all rows, and never from the labels. Ids, row numbers,
+    constant columns and the labels' own column are left out.
 
     Parameters
     ----------
@@ -36,11 +44,12 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Columns to leave out. An array's columns go by their positions.
     kinds : dict, default=None
         Overrules how columns are read: from a name to ``"number"``, ``"category"``,
-        ``"boolean"``, ``"date"`` or ``"text"``. A column named here is not taken for an id.
+        ``"boolean"``, ``"date"`` or ``"text"``. A column named here is not taken for an id or
+        for the labels, and a ``"category"`` keeps common spellings such as Co and CO apart.
     decimal : {".", ","}, default=None
-        The decimal mark in text such as ``1,234``. None: as the other cells show.
+        The decimal mark in text such as ``1,234``. None: as the training rows show.
     day_first : bool, default=None
-        Whether ``01/02/2024`` is in February. None: as the other cells show.
+        Whether ``01/02/2024`` is in February. None: as the training rows show.
     unlabelled : number, text or None, default="auto"
         The value in y that means "no label", beside gaps. ``"auto"`` leaves it to the estimator.
 
@@ -97,10 +106,12 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             params["estimator"] = AutoClassifier()
         return super().set_params(**params)
 
-    def _learn(self, X: Any) -> tuple["Encoder", np.ndarray]:
+    def _learn(self, X: Any, y: Any = None, mark: Any = "auto") -> tuple["Encoder", np.ndarray]:
         from ssljax.tables.encoding import learn
+        from ssljax.tables.leaks import labels_of
 
-        return learn(X, **self._reading())
+        labels = None if y is None else labels_of(y, mark)
+        return learn(X, **self._reading(), labels=labels)
 
     def _next_estimator(self) -> Any:
         """A new estimator, or the last one if it keeps work for a warm refit."""
@@ -122,7 +133,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Parameters
         ----------
         X : pandas, Polars or Arrow table, dict of columns, or array, of N rows
-            Without the column of labels.
+            If it holds the column of labels, that is left out.
         y : array-like of shape (N,)
             Text or whole numbers. None, NaN, a blank or -1 is unlabelled.
 
@@ -131,7 +142,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self
         """
         estimator = self._next_estimator()
-        self._encoder, features = self._learn(X)
+        self._encoder, features = self._learn(X, y, _mark_of(estimator))
         self.estimator_ = estimator.fit(features, y)
         return self
 
@@ -214,9 +225,11 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     @staticmethod
     def __ssljax_lanes__(
-        candidates: Sequence[Any], X: Any, codes: np.ndarray, shown: np.ndarray, advance: Callable
+        candidates: Sequence[Any], X: Any, labels: tuple, shown: np.ndarray, advance: Callable
     ) -> list[Any]:
         """Lets a search encode the table once for all the settings that read it alike."""
+        classes, codes = labels
+        y = np.ma.array(classes[codes], mask=codes < 0)
         groups: dict[tuple, dict[int, Any]] = {}
         for number, one in enumerate(candidates):
             estimator = clone(one)._next_estimator()
@@ -227,11 +240,11 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             if not hasattr(estimators[0], "__ssljax_lanes__"):
                 raise TypeError("Search the TableClassifier, or a classifier inside it, not both.")
             try:
-                features = candidates[min(group)]._learn(X)[1]
+                features = candidates[min(group)]._learn(X, y, None)[1]
             except (ValueError, MemoryError) as error:
                 outcomes |= dict.fromkeys(group, error)
                 continue
-            found = estimators[0].__ssljax_lanes__(estimators, features, codes, shown, advance)
+            found = estimators[0].__ssljax_lanes__(estimators, features, labels, shown, advance)
             outcomes.update(zip(group, found, strict=True))
         return [outcomes[number] for number in range(len(candidates))]
 

@@ -1,58 +1,36 @@
 """A whole table as features: choose each column's kind, read it, and join the results."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import cells, features, pooling, quantities
+from ssljax.tables import categories, cells, pooling, quantities, texts
 from ssljax.tables.cells import Habits
-from ssljax.tables.features import Learned
+from ssljax.tables.features import Features, Learned
 from ssljax.tables.frames import Columns, find_column, has_names, read_columns
-from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, NO_WORDS, kind_of
+from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, LABELS, NO_WORDS
+from ssljax.tables.leaks import Labels, are_labels
+from ssljax.tables.reading import read_again, read_table
 
-_ENCODERS = {
+_ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
     "number": (quantities.learn_number, quantities.apply_number),
-    "boolean": (features.learn_category, features.apply_category),
-    "category": (features.learn_category, features.apply_category),
+    "boolean": (categories.learn_category, categories.apply_category),
+    "category": (categories.learn_category, categories.apply_category),
     "date": (quantities.learn_date, quantities.apply_date),
-    "text": (features.learn_text, features.apply_text),
+    "text": (texts.learn_text, texts.apply_text),
 }
 _POOL = "table_pool_"
 
 
-def _values(column: pl.Series, kind: str, habits: Habits, unit: str) -> pl.Series:
-    """A tidy column as the values of its kind, with a warning of any that were lost."""
-    if kind == "number" and column.dtype == pl.Float64:
-        return column
-    if kind == "date" and column.dtype.is_temporal():
-        return column.dt.epoch("ms") / 1000
-    text = cells.as_text(column)
-    if kind in ("category", "text"):
-        return text
-    if kind == "number":
-        values = cells.numbers(text, habits, unit)
-    else:
-        values = cells.instants(text, habits) if kind == "date" else cells.booleans(text)
-    unread = text.filter(values.is_null())
-    if len(lost := unread.filter(cells.with_value(unread))):
-        warn(
-            f"Column {column.name!r} is read as {kind}s, so {len(lost):,} of its cells, such as "
-            f"{lost.min()!r}, are gaps. Correct them, or overrule that with kinds= (--kind).",
-            TableReadingWarning,
-        )
-    return values
-
-
-def _habits(columns: Iterable[pl.Series], decimal: str | None, day_first: bool | None) -> Habits:
+def _given(decimal: str | None, day_first: bool | None) -> Habits:
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be None, "." or ",", not {decimal!r}.')
     if day_first not in (None, True, False):
         raise ValueError(f"day_first must be None, True or False, not {day_first!r}.")
-    return Habits(decimal, day_first).otherwise(cells.habits_of(columns))
+    return Habits(decimal, day_first)
 
 
 @dataclass
@@ -64,7 +42,8 @@ class Encoder:
     readings
         For every column, its kind or why it was left out.
     learned
-        For each column in use, in the order of their features, what its kind's ``learn`` gave.
+        For each column in use, in the order of their features, what its kind's ``learn`` gave,
+        and its ``habits``.
     by_name
         False if the columns had no names.
     """
@@ -72,7 +51,6 @@ class Encoder:
     readings: dict[str, str]
     learned: dict[str, Learned]
     pool: pooling.Pool
-    habits: Habits
     by_name: bool
 
     def _matched(self, table: Any) -> Columns:
@@ -89,23 +67,21 @@ class Encoder:
 
     def encode(self, table: Any, *, decimal: str | None, day_first: bool | None) -> np.ndarray:
         """[M, D] features of new rows."""
-        columns = {name: cells.tidy(column) for name, column in self._matched(table).items()}
-        habits = _habits(columns.values(), decimal, day_first).otherwise(self.habits)
-        parts = []
-        for name, learned in self.learned.items():
-            values = _values(columns[name], self.readings[name], habits, learned["unit"])
-            parts.append(_ENCODERS[self.readings[name]][1](values, learned))
+        given, parts = _given(decimal, day_first), []
+        for name, column in self._matched(table).items():
+            kind, learned = self.readings[name], self.learned[name]
+            values = read_again(cells.spelled(column), kind, Habits(**learned["habits"]), given)
+            parts.append(_ENCODERS[kind][1](values, learned))
         return self.pool.join(parts)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """Plain values and named arrays, as docs/tables.md describes them."""
+        """Plain values and named arrays, as docs/columns.md describes them."""
         tensors = {_POOL + name: array for name, array in self.pool._asdict().items()}
         plain = {name: dict(learned) for name, learned in self.learned.items()}
         for number, learned in enumerate(plain.values()):
             for name in [name for name, value in learned.items() if isinstance(value, np.ndarray)]:
                 tensors[f"table_{number}_{name}"] = learned.pop(name)
-        fitted = {"readings": self.readings, "learned": plain, "by_name": self.by_name}
-        return fitted | self.habits._asdict(), tensors
+        return {"readings": self.readings, "learned": plain, "by_name": self.by_name}, tensors
 
     @classmethod
     def of_state(cls, fitted: dict[str, Any], tensors: dict[str, np.ndarray]) -> "Encoder":
@@ -116,10 +92,7 @@ class Encoder:
 
         plain = fitted["learned"]
         learned = {name: plain[name] | under(f"table_{n}_") for n, name in enumerate(plain)}
-        habits = Habits(fitted["decimal"], fitted["day_first"])
-        return cls(
-            fitted["readings"], learned, pooling.Pool(**under(_POOL)), habits, fitted["by_name"]
-        )
+        return cls(fitted["readings"], learned, pooling.Pool(**under(_POOL)), fitted["by_name"])
 
 
 def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
@@ -131,44 +104,54 @@ def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
     return chosen | {find_column(name, columns): IGNORED for name in ignored}
 
 
+def _learn_column(values: pl.Series, kind: str, *, is_chosen: bool) -> Learned | str:
+    """What the kind's ``learn`` gives, or the reason to leave the column out."""
+    if not values.count():
+        return EMPTY
+    if kind == "category":
+        return categories.learn_category(values, is_chosen=is_chosen) or CONSTANT
+    return CONSTANT if values.n_unique() == 1 else _ENCODERS[kind][0](values) or NO_WORDS
+
+
 def learn(
-    table: Any, *, ignore: Any, kinds: Any, decimal: str | None, day_first: bool | None
+    table: Any,
+    *,
+    ignore: Any,
+    kinds: Any,
+    decimal: str | None,
+    day_first: bool | None,
+    labels: Labels | None = None,
 ) -> tuple[Encoder, np.ndarray]:
-    """The encoder of a table, and the table's features [N, D]."""
-    raw = read_columns(table)
+    """The encoder of a table, and its features [N, D]. ``labels`` only find their own column."""
+    raw, given = read_columns(table), _given(decimal, day_first)
     chosen = _overruled(raw, ignore, kinds)
-    columns = {name: cells.tidy(raw[name]) for name in raw if chosen.get(name) != IGNORED}
-    habits = _habits(columns.values(), decimal, day_first)
-    readings, learned, parts = dict.fromkeys(raw, IGNORED), {}, []
+    readings, learned, parts, columns = dict.fromkeys(raw, IGNORED), {}, [], {}
     # By name, so that the order of the columns changes nothing.
-    for name in sorted(columns, key=str.casefold) if has_names(table) else list(columns):
-        column, is_categorical = columns.pop(name), raw[name].dtype in (pl.Categorical, pl.Enum)
-        kind = chosen.get(name) or kind_of(column, habits, is_categorical=is_categorical)
-        readings[name] = kind
-        if kind not in KINDS:
-            continue
-        is_typed = kind == "number" and column.dtype == pl.String
-        unit = cells.unit_of(cells.sample_of(column)) if is_typed else ""
-        values = _values(column, kind, habits, unit)
-        values = values.alias(name)
-        if values.n_unique() == 1:
-            readings[name] = CONSTANT if values.count() else EMPTY
-        elif found := _ENCODERS[kind][0](values):
-            learned[name] = found | {"unit": unit}
+    for name in sorted(raw, key=str.casefold) if has_names(table) else raw:
+        if chosen.get(name) != IGNORED:
+            column = cells.spelled(raw[name])
+            if labels is not None and name not in chosen and are_labels(column, labels):
+                readings[name] = LABELS
+            else:
+                columns[name] = column
+    categorical = {name for name in columns if raw[name].dtype in (pl.Categorical, pl.Enum)}
+    for name, (kind, habits, values) in read_table(columns, chosen, categorical, given):
+        found = _learn_column(values, kind, is_chosen=name in chosen) if kind in KINDS else kind
+        readings[name] = found if isinstance(found, str) else kind
+        if not isinstance(found, str):
+            learned[name] = found | {"habits": habits._asdict()}
             parts.append(_ENCODERS[kind][1](values, found))
-        else:
-            readings[name] = NO_WORDS
     if not parts:
         raise ValueError(
             f"No column is left to learn from: {dict(list(readings.items())[:10])}. Overrule a "
             "reading with kinds= (--kind)."
         )
     pool = pooling.learn(parts)
-    return Encoder(readings, learned, pool, habits, has_names(table)), pool.for_fit(parts)
+    return Encoder(readings, learned, pool, has_names(table)), pool.for_fit(parts)
 
 
 def only_numbers(columns: Columns, decimal: str | None) -> np.ndarray:
     """The columns as they are, for a model that was fitted on numbers. A gap is NaN."""
-    tidy = [cells.tidy(column) for column in columns.values()]
-    habits = _habits(tidy, decimal, None)
-    return np.column_stack([_values(column, "number", habits, "").to_numpy() for column in tidy])
+    typed = {name: cells.spelled(column).alias(name) for name, column in columns.items()}
+    given = _given(decimal, None)
+    return np.column_stack([read_again(one, "number", Habits(), given) for one in typed.values()])

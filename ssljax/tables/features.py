@@ -1,4 +1,4 @@
-"""One column's values as features, in which whole columns vary about equally.
+"""What the encoders of all kinds share. In their features, whole columns vary about equally.
 
 Each kind has a ``learn`` that gives plain values and arrays, and an ``apply`` that needs no more.
 """
@@ -7,20 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from scipy.special import bdtrc
 
-from ssljax.tables.kinds import SIGNS
+from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.storage.hashes import hashes
 
 Learned = dict[str, Any]
-
-_MOST_CATEGORIES = 100
-_HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
-_MOST_WORDS, _MOST_TEXTS, _N_TOPICS = 4096, 20_000, 24
-_N_ALONE = 8  # Of the topics. A classifier can pick out one that tells, only if it stands alone.
-_WORD = rf"[{SIGNS}]|[^\W\d_{SIGNS}][^\W_{SIGNS}]+"
 
 
 class Features(NamedTuple):
@@ -36,62 +28,21 @@ def nothing(values: pl.Series) -> np.ndarray:
     return np.empty((len(values), 0), np.float32)
 
 
-def _keys(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars_end(".").fill_null("")
+def places_among(known: np.ndarray, words: pl.Series) -> pl.Series:
+    """Each word's position among the ``known`` hashes, or null."""
+    distinct = words.drop_nulls().unique()
+    table = pl.DataFrame({"hash": known}).with_row_index().unique("hash", keep="first")
+    found = pl.Series(hashes(distinct)).replace_strict(table["hash"], table["index"], default=None)
+    return words.replace_strict(distinct, found, default=None, return_dtype=pl.UInt32)
 
 
-def learn_category(text: pl.Series) -> Learned:
-    """The commonest values, and the features of any other. A gap is a value too."""
-    counts = _keys(text).alias("value").value_counts()
-    common = counts.sort("count", "value", descending=[True, False]).head(_MOST_CATEGORIES)
-    # Where no row had all zeros, they would be far from every row. The mean favours none.
-    shares = common["count"].to_numpy() / len(text) * (len(common) == len(counts))
-    return {"values": common["value"].to_list(), "other": shares.astype(np.float32)}
-
-
-def apply_category(text: pl.Series, learned: Learned) -> Features:
-    """One-hot."""
-    values = learned["values"]
-    codes = _keys(text).replace_strict(values, range(len(values)), default=len(values))
-    rows = np.vstack([np.eye(len(values), dtype=np.float32), learned["other"]])
-    return Features(nothing(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])
-
-
-def _word_counts(text: pl.Series, words: list[str]) -> Any:
-    counter = CountVectorizer(
-        lowercase=False, token_pattern=_WORD, vocabulary=words, binary=True, dtype=np.float32
-    )
-    return counter.transform(text.fill_null("").to_list())
-
-
-def learn_text(text: pl.Series) -> Learned:
-    """Latent semantic analysis: the leading axes of the texts' weighted words."""
-    texts = text.drop_nulls().sort()
-    texts = texts.gather_every(-(-len(texts) // _MOST_TEXTS))
-    found = texts.str.extract_all(_WORD).list.unique().explode().drop_nulls().alias("word")
-    counts = found.value_counts().filter(pl.col("count").is_between(2, len(text) - 1))
-    counts = counts.sort("count", "word", descending=[True, False]).head(_MOST_WORDS)
-    if counts.is_empty():
-        return {}
-    words = counts["word"].to_list()
-    rarity = np.log1p(len(texts) / counts["count"].to_numpy()).astype(np.float32)
-    rows = normalize(_word_counts(texts, words) * sparse.diags(rarity))
-    topics = randomized_svd(rows, min(_N_TOPICS, *rows.shape), random_state=0)[2].T
-    topics = topics[:, np.argsort(-(rows @ topics).var(axis=0).round(6), kind="stable")]
-    places = rows @ topics
-    spread = max(np.sqrt(places.var(axis=0).sum()), 1e-3)
-    # Texts of few forms have fewer topics than this. Standardising would blow up the rest.
-    n_alone = int(np.sum(places.std(axis=0)[:_N_ALONE] > 0.1 * spread))
-    topics, center = topics / spread, places.mean(axis=0) / spread
-    arrays = {"rarity": rarity, "topics": topics, "center": center}
-    return {"words": words, "has_gaps": text.has_nulls(), "n_alone": n_alone} | arrays
-
-
-def apply_text(text: pl.Series, learned: Learned) -> Features:
-    """The text's place on those axes, or their centre if none of its words is known."""
-    rows = normalize(_word_counts(text, learned["words"]) * sparse.diags(learned["rarity"]))
-    places = rows @ learned["topics"]
-    places[rows.getnnz(axis=1) == 0] = learned["center"]
-    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else nothing(text)
-    alone, pooled = np.hsplit(places, [learned.get("n_alone", 0)])
-    return Features(alone, np.hstack([pooled, gaps]))
+def warn_of_unseen(unseen: pl.Series, n_filled: int, learned: Learned, what: str) -> None:
+    """Warn if clearly more cells are ``unseen`` than rows like the training rows would bring."""
+    usual = 0.05 + 0.95 * learned["unseen"]
+    if len(unseen) and bdtrc(len(unseen) - 1, n_filled, usual) < 1e-3:
+        warn(
+            f"Column {unseen.name!r}: {len(unseen):,} of its {n_filled:,} cells, such as "
+            f"{unseen.mode().min()!r:.60}, hold {what} that the model does not know, and so tell "
+            "it little. Write them as in the table that it was fitted on, or fit it again.",
+            TableReadingWarning,
+        )

@@ -1,9 +1,13 @@
 """Any table as named Polars columns, and the names by which users point at them."""
 
 import difflib
+import json
+import math
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from numbers import Real
+from datetime import timedelta
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +15,10 @@ import polars as pl
 from scipy import sparse
 
 Columns = dict[str, pl.Series]
+
+# pandas' frequencies, in NumPy's units.
+_PERIODS = {unit: (unit, 1) for unit in ("Y", "M", "W", "D", "h", "s", "ms", "us", "ns")}
+_PERIODS |= {"Q": ("M", 3), "min": ("m", 1)}
 
 
 def plain_name(name: object) -> str:
@@ -43,14 +51,40 @@ def find_column(wanted: object, names: Collection[str]) -> str:
     raise ValueError(f"The table has no column {wanted!r}. The nearest names are {nearest}.")
 
 
+def _is_number(kind: type) -> bool:
+    return issubclass(kind, Real | Decimal) and not issubclass(kind, bool | np.timedelta64)
+
+
 def series_of(cells: Sequence[Any]) -> pl.Series:
     """Python objects as numbers if all of them are, and otherwise as text. None is a gap."""
     types = set(map(type, cells)) - {type(None)}
-    if types and all(issubclass(one, Real) and one is not bool for one in types):
+    if types and all(map(_is_number, types)):
         return pl.Series(np.array(cells, np.float64))
     if not types <= {str}:
         cells = [None if cell is None else str(cell) for cell in cells]
     return pl.Series(cells, dtype=pl.String)
+
+
+def _alike_in_any_column(cell: Any) -> Any:
+    """A cell that is read the same whether its column becomes numbers or text."""
+    if isinstance(cell, timedelta | np.timedelta64):
+        cell = np.timedelta64(cell, "us") / np.timedelta64(1, "s")
+    if isinstance(cell, Integral) or not _is_number(type(cell)):
+        return cell
+    return _Number(cell) if math.isfinite(cell) else None
+
+
+class _Number(float):
+    def __str__(self) -> str:
+        """Never 1.234, which under a decimal comma is a thousand times as much."""
+        text = repr(float(self))
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+
+
+def _from_objects(cells: list[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    is_uniform = types <= {str} or all(map(_is_number, types))
+    return series_of(cells if is_uniform else list(map(_alike_in_any_column, cells)))
 
 
 def _from_numpy(values: np.ndarray) -> pl.Series:
@@ -60,15 +94,28 @@ def _from_numpy(values: np.ndarray) -> pl.Series:
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "biuf":
         return pl.Series(values.astype(np.float64) if values.dtype.kind == "f" else values)
-    return series_of((values.astype(str) if values.dtype.kind == "S" else values).tolist())
+    return _from_objects((values.astype(str) if values.dtype.kind == "S" else values).tolist())
 
 
 def _from_pandas(column: Any) -> pl.Series:
     """Polars' own conversion needs pyarrow, and refuses a column of mixed types."""
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _from_numpy(column.to_numpy())
-    series = series_of(column.astype(object).where(column.notna(), None).tolist())
+    series = _from_objects(column.astype(object).where(column.notna(), None).tolist())
     return series.cast(pl.String).cast(pl.Categorical) if column.dtype == "category" else series
+
+
+def _without_extension(column: pl.Series) -> pl.Series:
+    """What an Arrow extension type stores. A period of pandas' is its first instant."""
+    if not isinstance(kind := column.dtype, pl.BaseExtension):
+        return column
+    stored = column.ext.storage()
+    if kind.ext_name() != "pandas.period":
+        return stored
+    frequency = json.loads(kind.ext_metadata() or "{}").get("freq", "")
+    unit, length = _PERIODS.get(frequency.lstrip("0123456789").partition("-")[0], ("D", 1))
+    starts = (stored.fill_null(0).to_numpy() * length).astype(f"M8[{unit}]")
+    return _from_numpy(starts).set(stored.is_null(), None)
 
 
 def has_names(table: Any) -> bool:
@@ -82,7 +129,7 @@ def read_columns(table: Any) -> Columns:
         names, series = table.columns, [_from_pandas(column) for _, column in table.items()]
     elif isinstance(table, Mapping):
         names = table
-        series = [c if isinstance(c, pl.Series) else series_of(list(c)) for c in table.values()]
+        series = [c if isinstance(c, pl.Series) else _from_objects(list(c)) for c in table.values()]
     elif has_names(table):
         frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
         names, series = frame.columns, frame.get_columns()
@@ -100,4 +147,5 @@ def read_columns(table: Any) -> Columns:
         raise ValueError(f"The columns differ in length: {sorted(lengths)}.")
     if not any(lengths):
         raise ValueError(f"The table has no {'rows' if series else 'columns'}.")
-    return {n: s.alias(n) for n, s in zip(distinct_names(names), series, strict=True)}
+    named = zip(distinct_names(names), series, strict=True)
+    return {name: _without_extension(column).alias(name) for name, column in named}

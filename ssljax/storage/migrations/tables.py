@@ -2,7 +2,42 @@
 
 from typing import Any
 
+import numpy as np
+
+from ssljax.storage.hashes import hash_of, hashes
+
+
+def _visible(values: list[str]) -> list[str]:
+    """Categories as cells are now spelled. One that already stands so keeps its place."""
+    import polars as pl
+
+    text = pl.Series(values, dtype=pl.String)
+    text = text.str.replace_all(r"[\p{Default_Ignorable_Code_Point}--\p{Join_Control}]", "")
+    joiners = r"(^|[[:ascii:]])\p{Join_Control}+|\p{Join_Control}+([[:ascii:]]|$)"
+    text = text.str.replace_all(joiners, "$1$2").str.normalize("NFKC").str.strip_chars()
+    text = text.str.replace_all("  +", " ").str.strip_chars_end(".")
+    return [old if new in values else new for old, new in zip(values, text, strict=True)]
+
+
+def _hashed(state: dict[str, Any]) -> dict[str, Any]:
+    """Hash the words, and give each column the habits that format 2 kept for the whole table."""
+    fitted, tensors, columns = dict(state["fitted"]), dict(state["tensors"]), {}
+    # Its centres were learned with years of two digits in 1970 to 2069, so they stay there.
+    habits = {name: fitted.pop(name) for name in ("decimal", "day_first")} | {"last_year": 2069}
+    for number, (name, old) in enumerate(fitted["learned"].items()):
+        columns[name] = learned = dict(old)
+        learned["habits"] = habits | {"unit": hash_of(learned.pop("unit"))}
+        # It did not count how often a cell is new, unless it knew all of a column's categories.
+        if "values" in learned:
+            tensors[f"table_{number}_values"] = hashes(_visible(learned.pop("values")))
+            learned["unseen"] = 0.0 if np.any(tensors[f"table_{number}_other"]) else 0.8
+        if "words" in learned:
+            tensors[f"table_{number}_words"] = hashes(learned.pop("words"))
+            learned |= {"unseen": 0.5, "n_alone": learned.get("n_alone", 0)}
+    return state | {"fitted": fitted | {"learned": columns}, "tensors": tensors}
+
 
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    """Give it the setting that format 2 lacked."""
-    return state | {"settings": {"unlabelled": "auto"} | state["settings"]}
+    """Give it the setting that format 2 lacked, and hashes for its words."""
+    state = state | {"settings": {"unlabelled": "auto"} | state["settings"]}
+    return _hashed(state) if "fitted" in state else state

@@ -1,0 +1,122 @@
+"""Settle, once, how a column writes its numbers and dates; and say where that stays in doubt."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import polars as pl
+
+from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.tables import amounts, cells, dates
+from ssljax.tables.cells import Habits
+
+_FEW = 1 / 20  # Of the doubtful cells. So few others may be slips.
+_ADVICE = {
+    "number": (
+        ("a decimal point, and commas between thousands", 'decimal="." (--decimal .)'),
+        ("a decimal comma, and points between thousands", 'decimal="," (--decimal ,)'),
+    ),
+    "date": (
+        ("the month first", "day_first=False (--no-day-first)"),
+        ("the day first", "day_first=True (--day-first)"),
+    ),
+}
+
+
+class Evidence(NamedTuple):
+    """The cells that only the ``first`` reading can read, only the ``second``, and both, unalike.
+
+    The first reading has a decimal point, or the month first.
+    """
+
+    first: pl.Series
+    second: pl.Series
+    doubtful: pl.Series
+
+    @classmethod
+    def of(cls, typed: pl.Series, first: pl.Series, second: pl.Series) -> "Evidence":
+        """From the two readings of the ``typed`` cells."""
+        return cls(
+            typed.filter(first.is_not_null() & second.is_null()),
+            typed.filter(second.is_not_null() & first.is_null()),
+            typed.filter(first != second),
+        )
+
+    def favours_second(self) -> bool | None:
+        """What most of the telling cells say."""
+        return None if len(self.first) == len(self.second) else len(self.second) > len(self.first)
+
+
+def _of_numbers(typed: pl.Series, habits: Habits) -> Evidence:
+    is_doubtful = typed.str.contains(r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:\D+[23]?)?$")
+    others = cells.sample_of(typed.filter(~is_doubtful & typed.str.contains(r"[.,]\d")))
+    found = Evidence.of(others, *amounts.readings(cells.folded(others), habits.unit))
+    return found._replace(doubtful=typed.filter(is_doubtful))
+
+
+def _without_slips(found: Evidence) -> Evidence:
+    """Where 45,000 keeps its zeros, a rare 12,50 is a slip, and no sign of a decimal comma."""
+    sides = []
+    for mark, telling in zip(".,", found[:2], strict=True):
+        is_short = telling.str.contains(rf"^\D*\d+[{mark}]\d\d?\D*$")
+        has_zeros = found.doubtful.str.contains(rf"[{mark}]\d\d0").any()
+        are_slips = has_zeros and is_short.sum() < _FEW * len(found.doubtful)
+        sides.append(telling.filter(~is_short) if are_slips else telling)
+    return Evidence(sides[0], sides[1], found.doubtful)
+
+
+def _of_dates(typed: pl.Series, habits: Habits) -> Evidence:
+    days = typed.str.extract(r"^\D*\d\d?[^\d:]{1,8}\d\d?[^\d:]{1,5}\d{2,4}", 0)
+    days = days.drop_nulls().unique()
+    last_year = habits.last_year or dates.usual_last_year()
+    return Evidence.of(days, *dates.readings(cells.folded(days), [habits.language], last_year))
+
+
+def evidence(typed: pl.Series, kind: str, habits: Habits) -> Evidence:
+    """What a spelled column of numbers or dates says of its decimal mark, or of its order."""
+    return (
+        _without_slips(_of_numbers(typed, habits)) if kind == "number" else _of_dates(typed, habits)
+    )
+
+
+def of_sample(sample: pl.Series, kind: str) -> Habits:
+    """The habits that a sample of tidy cells shows well enough."""
+    if kind == "number":
+        return Habits(unit=amounts.unit_of(sample))
+    language = dates.language_of(sample)
+    return Habits(language=language, last_year=dates.last_year_of(sample, language))
+
+
+def choice_in(habits: Habits, kind: str) -> bool | None:
+    """Whether they take the second reading of that kind."""
+    if kind == "date":
+        return habits.day_first
+    return None if habits.decimal is None else habits.decimal == ","
+
+
+def with_choice(habits: Habits, kind: str, choice: bool | None) -> Habits:
+    """The inverse of ``choice_in``. None changes nothing."""
+    if choice is None:
+        return habits
+    if kind == "date":
+        return habits._replace(day_first=bool(choice))
+    return habits._replace(decimal="," if choice else ".")
+
+
+def agreed(columns: Iterable[Evidence]) -> bool | None:
+    """The reading that the columns favour, unless they differ."""
+    choices = {one.favours_second() for one in columns} - {None}
+    return choices.pop() if len(choices) == 1 else None
+
+
+def warn_of_doubt(name: str, kind: str, found: Evidence, choice: bool | None) -> None:
+    """Warn if cells could be read in two ways, and nothing chose, or other cells disagree."""
+    backing, against = (found.second, found.first) if choice else (found.first, found.second)
+    if found.doubtful.is_empty() or not (len(against) or (choice is None and not len(backing))):
+        return
+    (how, same), (_, other) = _ADVICE[kind][:: -1 if choice else 1]
+    though = f", though {against.min()!r} is written the other way" if len(against) else ""
+    warn(
+        f"Column {name!r}: {found.doubtful.min()!r} is read with {how}{though}. If that is wrong, "
+        f"give {other}; if it is right, " + ("correct the others." if though else f"{same}."),
+        TableReadingWarning,
+    )
