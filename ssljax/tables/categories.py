@@ -10,6 +10,7 @@ from ssljax.tables import cells
 from ssljax.tables.features import Features, Learned, nothing, places_among, warn_of_unseen
 
 _MOST_CATEGORIES = 100
+_CODE = r"^0*(\d+)$"
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
 
 
@@ -68,12 +69,13 @@ def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
     n_filled = counts.filter(pl.col("value") != "")["count"].sum()
     n_known = common.filter(pl.col("value") != "", pl.col("count") > least)["count"].sum()
     arrays = {"values": hashes(common["value"]), "other": shares.astype(np.float32)}
-    return arrays | {"unseen": 1 - int(n_known) / int(n_filled)}
+    zeros_count = counts["value"].str.extract(_CODE).drop_nulls().is_duplicated().any()  # 07 and 7
+    return arrays | {"unseen": 1 - int(n_known) / int(n_filled), "zeros_count": zeros_count}
 
 
 def _with_other_zeros(keys: pl.Series, known: np.ndarray) -> pl.Series:
     """The places of codes such as 02139, from which a spreadsheet has taken the zeros."""
-    bare = keys.str.extract(r"^0*(\d+)$")
+    bare = keys.str.extract(_CODE)
     places = (places_among(known, "0" * n_zeros + bare) for n_zeros in range(8))
     return pl.select(pl.coalesce(places)).to_series()
 
@@ -82,7 +84,7 @@ def apply_category(text: pl.Series, learned: Learned) -> Features:
     """One-hot."""
     known, table = learned["values"], _spellings(text)
     places = places_among(known, table["spelling"]).fill_null(places_among(known, table["key"]))
-    if places.has_nulls():
+    if places.has_nulls() and not learned["zeros_count"]:
         mended = _with_other_zeros(table["key"].set(places.is_not_null(), None), known)
         if len(changed := table["cell"].filter(mended.is_not_null())):
             warn(

@@ -13,7 +13,7 @@ _ID = re.compile(
     r"|^(index|idx|#)|row ?names?)\W*$"
 )
 # These also end the names of measurements, which repeat.
-_PERHAPS_ID = re.compile(r"(\b(pid|idx|key|no|nr|row|serial)|#)\W*$")
+_PERHAPS_ID = re.compile(rf"(\b(pid|idx|key|no|nr|row|serial)|#|^({_NOUN}|obs|subject))\W*$")
 _TIME = re.compile(r"\b(date|day|week|month|year|time|timestamp)s?\b")
 _CODE = re.compile(r"\b(id|zip|zip.?code|post.?code)$")
 

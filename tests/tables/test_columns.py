@@ -194,6 +194,8 @@ def test_codes_that_lost_their_zeros_are_named_and_still_known():
     with pytest.warns(TableReadingWarning, match="'zip'.*'2139'.*leading zeros"):
         found = encoded(encoder, {"zip": [2139, 501, 94110]})
     np.testing.assert_array_equal(found, encoded(encoder, {"zip": codes}))
+    encoder = encoder_of({"zip": ["01", "1", "02"] * 5})  # Here the zeros count.
+    assert np.ptp(encoded(encoder, {"zip": ["2", "02"]}), axis=0).any()
 
 
 def test_reading_in_threads_leaves_the_filters_of_warnings_alone(monkeypatch):

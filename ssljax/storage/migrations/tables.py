@@ -29,6 +29,8 @@ def _hashed(state: dict[str, Any]) -> dict[str, Any]:
         learned["habits"] = habits | {"unit": hash_of(learned.pop("unit"))}
         # It did not count how often a cell is new, unless it knew all of a column's categories.
         if "values" in learned:
+            codes = [value.lstrip("0") for value in learned["values"] if value.isdecimal()]
+            learned["zeros_count"] = len(set(codes)) < len(codes)
             tensors[f"table_{number}_values"] = hashes(_visible(learned.pop("values")))
             learned["unseen"] = 0.0 if np.any(tensors[f"table_{number}_other"]) else 0.8
         if "words" in learned:
