@@ -16,7 +16,7 @@ _NO_VALUE = (
 )
 _BOOLEANS = dict.fromkeys(("true", "yes", "t", "y", "1"), "true")
 _BOOLEANS |= dict.fromkeys(("false", "no", "f", "n", "0"), "false")
-_INVISIBLE = r"[\p{Default_Ignorable_Code_Point}--\p{Join_Control}]"
+_INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cc}--\p{Join_Control}\s]"
 # Within a Persian or an Indic word, a joiner is part of the spelling.
 _IDLE_JOINERS = r"(^|[[:ascii:]])\p{Join_Control}+|\p{Join_Control}+([[:ascii:]]|$)"
 
@@ -59,8 +59,9 @@ def spelled(column: pl.Series) -> pl.Series:
         column = pl.Series(column.name, cells, pl.String)
     text = column.cast(pl.String)
     # Rewriting is slow, and few columns need it.
-    if text.str.len_bytes().sum() != text.str.len_chars().sum():
-        text = text.str.replace_all(_INVISIBLE, "").str.replace_all(_IDLE_JOINERS, "$1$2")
+    if text.str.contains(r"[^ -~\t\n\r]").any():
+        if text.str.contains(rf"{_INVISIBLE}|\p{{Join_Control}}").any():
+            text = text.str.replace_all(_INVISIBLE, "").str.replace_all(_IDLE_JOINERS, "$1$2")
         text = text.str.normalize("NFKC")
     text = text.str.strip_chars()
     if text.str.contains("  ", literal=True).any():

@@ -7,13 +7,13 @@ import polars as pl
 
 from ssljax.tables import dates
 
-_NOUN = "user|customer|row|order|item|case|sample|record|patient|line|invoice|ticket"
+_NOUN = "user|customer|row|order|item|case|sample|record|patient|line|subject|invoice|ticket"
 _ID = re.compile(
-    rf"^$|^unnamed|^id\b|(\b(id|[ug]uid)|({_NOUN}) ?(id|num|number|no|nr|key|index|#)"
+    rf"^$|^unnamed|^id\b|(\b(id|idno|idnum|[ug]uid)|({_NOUN}) ?(id|num|number|no|nr|key|index|#)"
     r"|^(index|idx|#)|row ?names?)\W*$"
 )
 # These also end the names of measurements, which repeat.
-_PERHAPS_ID = re.compile(rf"(\b(pid|idx|key|no|nr|row|serial)|#|^({_NOUN}|obs|subject))\W*$")
+_PERHAPS_ID = re.compile(r"(\b(pid|idx|key|no|nr|row|serial)|#)\W*$")
 _TIME = re.compile(r"\b(date|day|week|month|year|time|timestamp)s?\b")
 _CODE = re.compile(r"\b(id|zip|zip.?code|post.?code)$")
 
@@ -59,7 +59,8 @@ def are_ids(values: np.ndarray, name: str) -> bool:
     values = np.sort(values)
     steps = np.diff(values)
     n_repeats = np.sum(steps == 0)
-    if is_named_as_id(name, n_repeats / len(values)):
+    is_noun = not n_repeats and re.fullmatch(_NOUN, _words(name))
+    if is_noun or is_named_as_id(name, n_repeats / len(values)):
         return True
     if n_repeats > len(values) / 10 or _TIME.search(_words(name)):
         return False

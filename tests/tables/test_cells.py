@@ -195,7 +195,10 @@ RNG = np.random.default_rng(0)
         ("n", [f"cat_{n}" for n in range(30)], IDS),
         ("n", [f"R-{n}" for n in RNG.permutation(10**5)[:30]], IDS),
         ("n", [f"{n:,}" for n in RNG.permutation(2000)], IDS),
-        *((name, RNG.integers(10**9, size=30), IDS) for name in ("ParcelID", "index", "Lot no.")),
+        *(
+            (name, RNG.integers(10**9, size=30), IDS)
+            for name in ("ParcelID", "index", "Lot no.", "case")
+        ),
         ("order no", RNG.integers(1000, 1200, 200), IDS),
         ("ticket_id", 45_292 + np.arange(200), IDS),
         ("paid", RNG.integers(10**9, size=30), "number"),
@@ -227,7 +230,7 @@ RNG = np.random.default_rng(0)
         ("x", [True, False], "boolean"),
         ("x", ["2024-01-31", "unknown", "3 Feb 2024"], "date"),
         ("x", [f"paid on {n} May 2021" for n in range(1, 20)], "text"),
-        ("x", [f"two words {n}" for n in range(9)], "text"),
+        ("case", [f"two words {n}" for n in range(9)], "text"),
         ("x", [f"東京都の天気{n}" for n in range(9)], "text"),
         ("x", RNG.normal(size=(9, 3)).tolist(), LISTS),
         ("x", ["?", ""], EMPTY),

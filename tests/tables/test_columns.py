@@ -147,7 +147,7 @@ def test_new_rows_that_contradict_the_model_name_the_flag():
         (["AA", "Aa", "aa", "BB", None], 5),
         (["AaBb", "AABB", "aabb"], 3),
         (["Male", "male", "MALE", "Female"], 2),
-        (["Billing", "Billing\u200b", "\ufeffBil\u00adling", "\u200d Billing", "Other"], 2),
+        (["Billing", "Billing\u200b", "\ufeffBil\u00adling", "\u200d Billing\x00", "Other"], 2),
         (["EU", "NA", "APAC", "", "?"], 4),
         (["Europe", "NA", None], 3),
         (["red", "blue", "NA", "?", "n/a", None], 3),

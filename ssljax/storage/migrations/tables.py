@@ -12,7 +12,7 @@ def _visible(values: list[str]) -> list[str]:
     import polars as pl
 
     text = pl.Series(values, dtype=pl.String)
-    text = text.str.replace_all(r"[\p{Default_Ignorable_Code_Point}--\p{Join_Control}]", "")
+    text = text.str.replace_all(r"[\p{Default_Ignorable_Code_Point}\p{Cc}--\p{Join_Control}\s]", "")
     joiners = r"(^|[[:ascii:]])\p{Join_Control}+|\p{Join_Control}+([[:ascii:]]|$)"
     text = text.str.replace_all(joiners, "$1$2").str.normalize("NFKC").str.strip_chars()
     text = text.str.replace_all("  +", " ").str.strip_chars_end(".")
