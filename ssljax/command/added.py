@@ -1,76 +1,155 @@
-"""The three columns that the command adds, and how it knows them in its own earlier output."""
+"""The four columns that the command adds, and how it knows them in its own earlier output."""
 
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ssljax.command import record
 from ssljax.command.answers import MARKS, Answers
-from ssljax.tables import cells
+from ssljax.command.labels import Labels, as_typed
+from ssljax.command.record import Typed
+from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.tables.files.sheet import Written
 from ssljax.tables.frames import Columns, plain_name
 
-_NAMES = ("predicted", "confidence", "review")
+_ROLES = ("predicted", "confidence", "review")
+N_ADDED = len(_ROLES) + 1
 _PREFIX = "ssljax_"
+# Its name lists those of the other three that had to give way to a column of the user's.
+_RECORD = re.compile(r"(?:ssljax_)+record(?: \((.*)\))?")
 
 
 class Added(NamedTuple):
-    """The ``names`` to write under, and the ``earlier`` answers, which must not be features."""
+    """The four ``names`` to write under, and what the user has ``typed`` there.
+
+    The ``earlier`` answers, ours to replace or not, must not be features.
+    """
 
     names: list[str]
+    typed: Typed
     earlier: list[str]
+
+
+def _role(name: str) -> str:
+    return re.sub(f"^({_PREFIX})+", "", plain_name(name))
 
 
 def _free_name(name: str, taken: Collection[str]) -> str:
     return _free_name(_PREFIX + name, taken) if name in map(plain_name, taken) else name
 
 
-def _bare(name: str) -> str:
-    return _bare(name[len(_PREFIX) :]) if name.startswith(_PREFIX) else name
+def _new_names(taken: Collection[str]) -> list[str]:
+    names = [_free_name(role, taken) for role in _ROLES]
+    listed = " ".join(name for name in names if name not in _ROLES)
+    return [*names, _free_name(f"{_PREFIX}record" + f" ({listed})" * bool(listed), taken)]
 
 
-def _likeness(role: str, column: pl.Series, classes: pl.Series) -> np.ndarray:
-    """For each filled cell, whether we could have written it."""
-    text = cells.as_text(cells.tidy(column)).drop_nulls()
-    if role == "confidence":
-        values = cells.numbers(text, cells.Habits(decimal="."))
-        return values.is_between(0, 1).fill_null(False).to_numpy()
-    known = MARKS if role == "review" else classes.to_list()
-    return text.str.strip_prefix("'").is_in(known).to_numpy()
+def _recorded(names: Sequence[str]) -> list[str]:
+    """The four names that go with the last record among ``names``, if there is one."""
+    spelt = {plain_name(name): name for name in reversed(names)}
+    for name in reversed(names):
+        if found := _RECORD.fullmatch(plain_name(name)):
+            listed = {_role(one): one for one in (found[1] or "").split()}
+            ours = (listed.get(role, role) for role in _ROLES)
+            return [*(spelt.get(one, one) for one in ours), name]
+    return []
 
 
-def find_added(columns: Columns, label: str | None, classes: Iterable[object]) -> Added:
-    """Replace three columns with our names and our kind of cells, and never any others.
-
-    If the user has typed in one of the three or deleted it, all are kept. Those that still hold
-    our answers are not features even then.
-    """
-    known = cells.tidy(pl.Series([str(one) for one in classes], dtype=pl.String)).drop_nulls()
-    whole: dict[str, str] = {}
-    earlier: dict[str, str] = {}
-    for name in sorted(columns, key=len):
-        if (role := _bare(plain_name(name))) in _NAMES and name != label:
-            alike = _likeness(role, columns[name], known)
-            # A class may have been renamed since, so one match among the predictions will do.
-            if alike.all() or (alike.any() and role == "predicted"):
-                whole[role] = name
-            if alike.all() or (alike.any() and role != "confidence"):
-                earlier[name] = role
-    # Among the user's columns, a confidence alone is a feature like any other.
-    is_output = len(set(earlier.values())) > 1
-    if len(whole) == len(_NAMES):
-        return Added([whole[role] for role in _NAMES], list(earlier))
-    return Added([_free_name(name, columns) for name in _NAMES], list(earlier) if is_output else [])
+def added_among(names: Sequence[str]) -> list[str]:
+    """Those of a sheet's ``names`` that its record claims."""
+    return [name for name in _recorded(names) if name in names]
 
 
-def added_columns(answers: Answers, names: list[str]) -> list[pl.Series]:
-    """The predicted class, its probability, and the mark."""
+def _without_record(columns: Columns, classes: Collection[str]) -> list[str]:
+    """Columns that have our names and our kind of cells. One alone is the user's."""
+    found: dict[str, str] = {}
+    for name, column in columns.items():
+        if (role := _role(name)) in _ROLES:
+            text = as_typed(column).drop_nulls()
+            if role == "confidence":
+                number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+                is_alike = 2 * number.is_between(0, 1).sum() > len(text)
+            else:
+                is_alike = text.is_in(list(MARKS if role == "review" else classes)).any()
+            if is_alike or text.is_empty():
+                found[name] = role if is_alike else "empty"
+    roles = set(found.values())
+    is_output = len(roles) > 1 and roles & {"predicted", "review"}
+    return list(found) if is_output else []
+
+
+def find_added(columns: Columns, label: str | None, classes: Collection[object] = ()) -> Added:
+    """Our columns are replaced only if their record says which cells are the user's."""
+    n_rows = len(next(iter(columns.values())))
+    nothing = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+    labels = columns[label] if label else nothing
+    names, typed = _recorded(list(columns)), None
+    if names and label not in names:
+        typed = record.read([columns.get(name, nothing) for name in names], labels)
+        if typed is None:
+            warn(
+                f"The column {names[-1]!r} does not match its rows, as when it was cleared or left "
+                f"out of a sort. So {names[0]!r} is kept as it is, and corrections in it do not "
+                "count. Copy them into the column of labels.",
+                TableReadingWarning,
+            )
+    ours = [name for name in columns if name in names or _RECORD.fullmatch(plain_name(name))]
+    others = {n: column for n, column in columns.items() if n != label and n not in ours}
+    known = {*as_typed(labels).drop_nulls().unique(), *map(str, classes)}
+    earlier = [name for name in ours if name != label] + _without_record(others, known)
+    if typed is None:
+        return Added(_new_names(columns), Typed(*[nothing] * len(Typed._fields)), earlier)
+    return Added(names, typed, earlier)
+
+
+def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
+    columns = [text.alias(str(n)) for n, text in enumerate(texts)]
+    joined = pl.select(pl.concat_str(columns, separator=by, ignore_nulls=True))
+    return joined.to_series().replace("", None)
+
+
+def _notes(typed: Typed, predicted: pl.Series, overruled: pl.Series) -> pl.Series:
+    """The user's notes, and any class of theirs whose cell we now take."""
+    differs = typed.unsure.ne_missing(as_typed(predicted))
+    return _joined(
+        typed.review,
+        ("the label overrules your " + typed.predicted).set(~overruled, None),
+        ("was " + typed.unsure).set(~differs, None),
+    )
+
+
+def added_columns(answers: Answers, added: Added, labels: Labels | None = None) -> list[Written]:
+    """The predicted class, its probability, the mark, and the record. What was typed stays."""
+    typed, n_rows = added.typed, len(answers.review)
     if len(answers.classes):
         best = answers.probabilities.argmax(axis=1)
         predicted = pl.Series(answers.classes.tolist()).gather(best)
         confidence = pl.Series(answers.probabilities.max(axis=1), dtype=pl.Float64).round(3)
     else:
-        predicted = pl.repeat(None, len(answers.review), dtype=pl.String, eager=True)
+        predicted = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
         confidence = predicted.cast(pl.Float64)
-    review = pl.Series(answers.review.tolist(), dtype=pl.String)
-    return [c.alias(n) for c, n in zip((predicted, confidence, review), names, strict=True)]
+    none = pl.Series(np.zeros(n_rows, bool))
+    overruled, corrected = map(
+        pl.Series, (labels.overruled, labels.corrected) if labels else (none, none)
+    )
+    is_typed = typed.predicted.is_not_null() & ~overruled
+    notes = _notes(typed, predicted, overruled)
+    marks = pl.Series(answers.review.tolist(), dtype=pl.String).replace("", None)
+    is_said = pl.select(pl.lit(notes).str.starts_with(pl.lit(marks))).to_series()
+    marks = marks.set(is_said.fill_null(False), None)
+    has_note = typed.confidence.is_not_null()
+    written = record.write(predicted.set(is_typed, None), confidence.set(has_note, None), marks)
+    columns = [
+        # A correction takes its class's spelling. One that is no label, such as "?", stays.
+        (predicted, is_typed & (~corrected | predicted.is_null())),
+        (confidence, has_note),
+        (_joined(marks, notes), none),
+        (_joined(written, typed.record, by=" "), none),
+    ]
+    return [
+        Written(values.alias(name), kept.to_numpy())
+        for name, (values, kept) in zip(added.names, columns, strict=True)
+    ]

@@ -2,14 +2,18 @@
 
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from ssljax.auto.novelty import FITS_NO_CLASS
+from ssljax.inputs.spellings import near_spellings
 
-LABEL_NEXT, SUSPECT, NOVEL = MARKS = ("label next", "suspect label", "fits no class")
+# Their first letters differ, and stand for them in the record.
+MARKS = ("label next", "check spelling", "suspect label", "fits no class")
+LABEL_NEXT, MISSPELT, SUSPECT, NOVEL = MARKS
 
 
 class Answers(NamedTuple):
@@ -49,6 +53,31 @@ def of_new_rows(model: Any, X: Any) -> Answers:
     rows = {NOVEL: model.novelty(X) > FITS_NO_CLASS} if hasattr(model, "novelty") else {}
     probabilities = model.predict_proba(X)
     return Answers(model.classes_, probabilities, _marks(len(probabilities), rows))
+
+
+def with_labels(answers: Answers, y: np.ndarray) -> Answers:
+    """A saved model's answers, but each label in y stays, and is marked if the model disagrees."""
+    rows = np.flatnonzero([label is not None for label in y])
+    known = answers.classes.tolist()
+    classes = list(dict.fromkeys([*known, *y[rows]]))
+    place = {label: number for number, label in enumerate(classes)}
+    codes = np.array([place[label] for label in y[rows]], int)
+    review = answers.review.copy()
+    review[rows[answers.probabilities[rows].argmax(axis=1) != codes]] = SUSPECT
+    probabilities = np.pad(answers.probabilities, ((0, 0), (0, len(classes) - len(known))))
+    probabilities[rows] = codes[:, None] == np.arange(len(classes))
+    return Answers(
+        answers.classes if classes == known else np.array(classes), probabilities, review
+    )
+
+
+def with_slips_marked(answers: Answers, counts: Mapping[Any, int]) -> Answers:
+    """Mark the rows, labelled or not, of a rare class that is spelt nearly as a commoner one."""
+    slips = near_spellings({label: n for label, n in counts.items() if isinstance(label, str)})
+    if not slips:
+        return answers
+    is_slip = np.isin(answers.labels, list(slips)) & (answers.review != LABEL_NEXT)
+    return answers._replace(review=np.where(is_slip, MISSPELT, answers.review))
 
 
 def of_suggestions(n_rows: int, rows: np.ndarray) -> Answers:

@@ -1,6 +1,7 @@
 """The command's flags, and the combinations that would lose or ignore something."""
 
 import argparse
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +12,17 @@ ARRAYS = (".npz", "")
 
 _DESCRIPTION = """Fill in the missing labels of a table: ssljax in.csv --label COLUMN -o out.csv.
 With no file, show what few labels do on handwritten digits."""
-_FOR_SHEETS = ("label", "ignore", "kind", "separator", "encoding", "decimal", "day_first")
+_FOR_SHEETS = (
+    "label",
+    "ignore",
+    "kind",
+    "sheet",
+    "separator",
+    "encoding",
+    "decimal",
+    "day_first",
+    "match_case",
+)
 
 
 def _count(text: str) -> int:
@@ -39,6 +50,9 @@ def _parser() -> argparse.ArgumentParser:
     add("input", nargs="?", type=Path, help=f"{', '.join(SHEETS)}; or .npz, with X and y")
     add("-o", "--output", type=Path, help="the file to write, of any of those types")
     add("--label", metavar="COLUMN", help="the column of labels, blank where there is none")
+    marks = "a value that means 'no label'; repeat it for several, or give '' for blanks alone"
+    add("--unlabelled", action="append", metavar="MARK", help=marks)
+    add("--force", action="store_true", help="replace a file even if work of yours goes with it")
     add("--suggest", type=_count, default=0, metavar="N", help="mark the N rows to label next")
     add("--save", type=Path, metavar="MODEL", help="save the fitted model")
     source = parser.add_mutually_exclusive_group().add_argument
@@ -52,6 +66,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--ignore", **several, metavar="COLUMN", help="columns to leave out")
     kinds = "read a column as number, category, boolean, date or text"
     add("--kind", **several, type=_column_and_kind, metavar="COLUMN=KIND", help=kinds)
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--match-case", action=argparse.BooleanOptionalAction, help="Cat and cat are two classes")
     add("--separator", type=_separator, help="one character, or tab")
     add("--encoding", help="such as utf-8 or cp1252")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , as in 1,234")
@@ -64,6 +80,11 @@ def is_sheet(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() in SHEETS
 
 
+def naming_marks(marks: list[object]) -> str:
+    """The flags that name these marks for "no label"."""
+    return " ".join(f"--unlabelled={shlex.quote(str(mark))}" for mark in marks or [""])
+
+
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """The flags. A wrong one exits with status 2, and a wrong extension is a ``ValueError``."""
     parser = _parser()
@@ -73,7 +94,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if args.input and not (args.output or args.save):
         parser.error("give -o or --save, or the result would be lost")
     # A sheet's output holds all of its input, so it may take its place.
-    inputs = () if is_sheet(args.input) and args.output == args.input else (args.input,)
+    in_place = (
+        is_sheet(args.input) and args.output and args.output.resolve() == args.input.resolve()
+    )
+    inputs = () if in_place else (args.input,)
     files = [p.resolve() for p in (*inputs, args.output, args.model, args.save) if p]
     if len(set(files)) < len(files):
         parser.error("one file is named twice, and would be overwritten")

@@ -1,42 +1,124 @@
-"""A sheet's column of labels, as people type them."""
+"""A sheet's labels as people type them: in their own column, or as corrections of our answers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.cells import as_text, tidy
+from ssljax.inputs.marks import looks_like_a_mark, meaning, plain_marks
+from ssljax.inputs.spellings import usual_spellings, visible
+from ssljax.tables.files.sheet import as_text
 
 
-def _spelled_alike(column: pl.Series) -> pl.Series:
-    """Each label in its commonest spelling, and null for none."""
-    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
-    text = text.str.replace(r"^'([-+=@])", "$1")  # Copied from our own column of predictions.
-    text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
-    counts = (
-        pl.DataFrame({"typed": text, "key": as_text(tidy(text))}).group_by("typed", "key").len()
+class Labels(NamedTuple):
+    """Each row's label ``y``, or None, and the values that were taken for ``marks`` of none.
+
+    The label of a ``corrected`` row was typed over our answer. In an ``overruled`` one, that
+    differs from the column of labels, which wins.
+    """
+
+    y: np.ndarray
+    corrected: np.ndarray
+    overruled: np.ndarray
+    marks: list[str]
+
+    @property
+    def counts(self) -> Counter:
+        """The rows of each class."""
+        return Counter(label for label in self.y if label is not None)
+
+
+def as_typed(column: pl.Series) -> pl.Series:
+    """Labels of any type as the text that one sees, and null for none."""
+    text = as_text(column.fill_nan(None) if column.dtype.is_float() else column)
+    typed = text.drop_nulls().unique()
+    seen = pl.Series([visible(one) for one in typed], dtype=pl.String)
+    seen = seen.str.replace(r"^'([-+=@])", "$1")  # Our own guard against formulas.
+    seen = seen.str.replace(r"^(-?\d+)\.0+$", "$1").replace("", None)
+    return text.replace_strict(typed, seen, default=None, return_dtype=pl.String)
+
+
+def _is_word(spellings: Sequence[str]) -> bool:
+    """True for cat, Cat and CAT. In a code, such as AA and Aa or AaBb, the case is the meaning."""
+    has_letters = len(set(filter(str.isalpha, spellings[0].casefold()))) > 1
+    words = (word for one in spellings for word in one.replace("-", " ").replace("_", " ").split())
+    return has_letters and all(w in (w.lower(), w.upper(), w.capitalize()) for w in words)
+
+
+def _classes(
+    counts: Mapping[str, int], known: Collection[str], match_case: bool | None
+) -> dict[str, str]:
+    """For each spelling, its class: a ``known`` one, or else the commonest spelling."""
+    alike = defaultdict(list)
+    for label in dict.fromkeys([*known, *counts]):
+        alike[label.casefold()].append(label)
+
+    def key(label: str) -> str:
+        apart = not _is_word(alike[label.casefold()]) if match_case is None else match_case
+        return visible(label) if apart else visible(label).casefold()
+
+    usual = usual_spellings(counts, known, key)
+    if merged := [f"{one!r} as {name!r}" for one, name in usual.items() if one != visible(name)]:
+        warn(
+            f"Labels that differ only in letter case are one: {', '.join(merged[:5])}. "
+            "--match-case keeps them apart.",
+            TableReadingWarning,
+        )
+    return usual
+
+
+def _values(names: Collection[str], known: Sequence[Any], *, is_boolean: bool) -> dict[str, Any]:
+    """Classes as whole numbers or truth values if all of them are. 007 stays text."""
+    values = dict(zip(as_typed(pl.Series(known)), known, strict=True)) if len(known) else {}
+    new = [name for name in names if name not in values]
+    if is_boolean and not values and {name.lower() for name in new} <= {"true", "false"}:
+        return {name: name.lower() == "true" for name in new}
+    has_text = any(isinstance(one, str) for one in known)
+    if not has_text and all(str(meaning(n)) == n and isinstance(meaning(n), int) for n in new):
+        return values | {name: int(name) for name in new}
+    return values | {name: name for name in new}
+
+
+def read_labels(
+    column: pl.Series,
+    corrections: pl.Series,
+    *,
+    unlabelled: Sequence[str] | None = None,
+    match_case: bool | None = None,
+    known: Sequence[Any] = (),
+) -> Labels:
+    """The labels of a ``column``, and where it has none, the ``corrections``.
+
+    The ``known`` classes of a saved model settle their spelling, and what is a mark.
+    """
+    given, typed = as_typed(column), as_typed(corrections)
+    names = as_typed(pl.Series(known)).to_list() if len(known) else []
+    counts = Counter(given.drop_nulls().to_list())
+    both = counts + Counter(typed.drop_nulls())
+    if unlabelled is not None:
+        fold = (lambda label: label) if match_case else str.casefold
+        named = {meaning(fold(mark)) for mark in unlabelled}
+        marks = [label for label in both if meaning(fold(label)) in named]
+    else:
+        if not names:
+            plain_marks(counts, len(given), np.dtype(object))  # It raises if one is not plain.
+        marks = [label for label in both if looks_like_a_mark(label) and label not in names]
+    usual = _classes(
+        {label: n for label, n in both.items() if label not in marks}, names, match_case
     )
-    counts = counts.filter(pl.col("typed") != "").sort("len", "typed", descending=[True, False])
-    if gaps := counts.filter(pl.col("key").is_null())["typed"].to_list():
-        warn(f"Labels such as {gaps} are taken as unlabelled.", TableReadingWarning)
-    spellings = counts.drop_nulls("key").with_columns(usual=pl.col("typed").first().over("key"))
-    if (
-        others := spellings.filter(pl.col("typed") != pl.col("usual"))
-        .select("typed", "usual")
-        .rows()
-    ):
-        merged = ", ".join(f"{typed!r} as {usual!r}" for typed, usual in others[:5])
-        warn(f"Labels that differ only in letter case are one: {merged}.", TableReadingWarning)
-    return text.replace_strict(spellings["typed"], spellings["usual"], default=None)
-
-
-def read_labels(column: pl.Series) -> np.ndarray:
-    """[N] objects: whole numbers if all labels are, or else text; None where there is none."""
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    labels = column if column.dtype == pl.Boolean else _spelled_alike(column).cast(pl.String)
-    if labels.dtype == pl.String:
-        if not labels.has_nulls():  # Beside blanks, -1 is a class.
-            labels = labels.set(labels == "-1", None)
-        whole = labels.cast(pl.Int64, strict=False)
-        labels = whole if whole.cast(pl.String).equals(labels) else labels  # 007 stays text.
-    return np.array(labels.to_list(), object)
+    given, typed = (
+        t.replace_strict(usual, default=None, return_dtype=pl.String) for t in (given, typed)
+    )
+    labels = given.fill_null(typed)
+    values = _values(
+        labels.drop_nulls().unique().to_list(), known, is_boolean=column.dtype == pl.Boolean
+    )
+    return Labels(
+        np.array([values.get(label) for label in labels.to_list()], object),
+        (given.is_null() & typed.is_not_null()).to_numpy(),
+        (given.is_not_null() & corrections.is_not_null() & given.ne_missing(typed)).to_numpy(),
+        marks,
+    )

@@ -1,24 +1,26 @@
 """From a half-labelled sheet to a labelled one."""
 
 import argparse
+import re
 import time
-from typing import Any, BinaryIO
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import ssljax
-from ssljax.command import answers, summary
-from ssljax.command.added import added_columns, find_added
+from ssljax.command import answers, overwriting, summary
+from ssljax.command.added import N_ADDED, added_among, added_columns, find_added
 from ssljax.command.arguments import is_sheet
-from ssljax.command.labels import read_labels
-from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.command.labels import Labels, read_labels
+from ssljax.command.losses import loss_in
 from ssljax.tables import encoding
 from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet
+from ssljax.tables.files.sheet import is_filled
 from ssljax.tables.frames import Columns, find_column, plain_name
-
-_EARLIER = "left out: earlier answers"
 
 
 def _table_in(model: Any) -> Any:
@@ -34,33 +36,72 @@ def _wanted(args: argparse.Namespace, model: Any) -> list[str]:
     return [args.label] if args.label and not args.model else [name for name in names if name]
 
 
-def _warn_of_totals(columns: Columns) -> None:
-    for cell in (plain_name(column[-1]) for column in columns.values()):
-        if cell.rstrip(":") in ("total", "totals", "grand total", "sum"):
-            warn(
-                f"The last row says {cell!r}, and is read as a row like any other. Delete it if "
-                "it holds totals.",
-                TableReadingWarning,
-            )
+def _read(args: argparse.Namespace, wanted: list[str], path: Path) -> Sheet:
+    """The input, or an earlier output of it."""
+    is_alike = path.suffix.lower() == args.input.suffix.lower()
+    return read_sheet(
+        path,
+        wanted,
+        label=args.label,
+        added=added_among,
+        page=args.sheet if is_alike else None,
+        separator=args.separator if is_alike else None,
+        encoding=args.encoding,
+    )
+
+
+def _check_output(
+    args: argparse.Namespace, sheet: Sheet, wanted: list[str], label: str | None
+) -> None:
+    """Refuse before the fit what would fail or do harm after it."""
+    if is_sheet(args.output):
+        check_writable(sheet, N_ADDED, args.output)
+        read = partial(_read, args, wanted)
+        loss = partial(loss_in, source=args.input, sheet=sheet, label=label, read=read)
+        overwriting.refuse_loss(args.output, loss, force=args.force)
+    elif args.output:
+        overwriting.check_arrays(args.output, force=args.force)
+
+
+def _label_column(args: argparse.Namespace, columns: Columns) -> str | None:
+    """A sheet for a saved model need not have one."""
+    is_there = plain_name(args.label) in map(plain_name, columns)
+    return find_column(args.label, columns) if args.label and (is_there or not args.model) else None
+
+
+def _not_features(sheet: Sheet, columns: Columns, earlier: list[str]) -> dict[str, str]:
+    """The columns that stand beside the table, each with its reason."""
+    reasons = dict.fromkeys(earlier, "left out: earlier answers")
+    for typed, (name, column) in zip(sheet.header, columns.items(), strict=True):
+        if re.fullmatch(r"__index_level_\d+__", name):
+            reasons[name] = "left out: pandas' index"
+        elif not str(typed).strip() and 2 * is_filled(column).sum() < len(column):
+            reasons[name] = "left out: no name, and mostly empty"
+    return reasons
 
 
 def _fit(
-    args: argparse.Namespace, table: TableClassifier, columns: Columns, y: np.ndarray
+    args: argparse.Namespace, table: TableClassifier, columns: Columns, labels: Labels
 ) -> tuple[answers.Answers, dict[str, str]]:
     """The answers, and how each column was read."""
-    labels = [one for one in y if one is not None]
-    n_suggested = min(args.suggest, len(y) - len(labels))
-    if len(set(labels)) > 1:
-        return answers.of_fit(table.fit(columns, y), n_suggested), table.columns_
-    if not args.suggest or args.save:
-        raise ValueError(
-            f"Column {args.label!r} has {'one class' if len(labels) else 'no labels'}, and a model "
-            "needs two classes. To mark rows to label first, give "
-            "--suggest N without --save."
-        )
+    counts = labels.counts
+    n_suggested = min(args.suggest, len(labels.y) - counts.total())
+    if len(counts) > 1:
+        found = answers.of_fit(table.fit(columns, labels.y), n_suggested)
+        return answers.with_slips_marked(found, counts), table.columns_
     encoder, X = table._learn(columns)
-    rows = ssljax.suggest(X, n_suggested, y=y, unlabelled=None, random_state=args.seed)
+    rows = ssljax.suggest(X, n_suggested, y=labels.y, unlabelled=None, random_state=args.seed)
     return answers.of_suggestions(len(X), rows), encoder.readings
+
+
+def _require_two_classes(args: argparse.Namespace, labels: Labels) -> None:
+    if len(labels.counts) < 2 and not args.model and (not args.suggest or args.save):
+        marks = f" If {labels.marks[0]!r} is a class, add --unlabelled=''." if labels.marks else ""
+        raise ValueError(
+            f"Column {args.label!r} has {'one class' if labels.counts else 'no labels'}, and a "
+            "model needs two classes. To mark rows to label first, give --suggest N without "
+            f"--save.{marks}"
+        )
 
 
 def _predict(args: argparse.Namespace, model: Any, columns: Columns) -> answers.Answers:
@@ -73,29 +114,34 @@ def _predict(args: argparse.Namespace, model: Any, columns: Columns) -> answers.
     return answers.of_new_rows(model, encoding.only_numbers(chosen, args.decimal))
 
 
-def label_sheet(args: argparse.Namespace, estimator: Any, file: BinaryIO | None) -> Any:
-    """Label the input, write it to ``file``, and return the model."""
+def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
+    """Label the input, write the output, and return the model."""
     start = time.perf_counter()
     if not (args.label or args.model or args.suggest):
         raise ValueError("Name the column of labels with --label, or start with --suggest N.")
-    options = {"separator": args.separator, "encoding": args.encoding}
-    sheet = read_sheet(args.input, _wanted(args, estimator), **options)
-    if args.output:
-        check_writable(sheet, args.output)
+    wanted = _wanted(args, estimator)
+    sheet = _read(args, wanted, args.input)
     columns = sheet.columns()
-    _warn_of_totals(columns)
-    label = find_column(args.label, columns) if args.label and not args.model else None
-    y = read_labels(columns[label]) if label else np.full(len(sheet.rows), None)
-    labels = [one for one in y if one is not None]
-    if {-1, "-1"} & set(labels):
-        estimator.set_params(unlabelled=None)
-    added = find_added(columns, label, estimator.classes_ if args.model else set(labels))
+    label = _label_column(args, columns)
+    known = estimator.classes_.tolist() if args.model else []
+    added = find_added(columns, label, known)
+    labels = read_labels(
+        columns[label] if label else added.typed.predicted.clear(len(sheet.rows)),
+        added.typed.predicted,
+        unlabelled=args.unlabelled,
+        match_case=args.match_case,
+        known=known,
+    )
+    _require_two_classes(args, labels)
     ignored = [find_column(name, columns) for name in args.ignore or ()]
-    features = {n: c for n, c in columns.items() if n != label and n not in added.earlier}
-    readings: dict[str, str] = {}
-    if args.model:
-        found = _predict(args, estimator, features)
+    _check_output(args, sheet, wanted, label)
+
+    readings = _not_features(sheet, columns, added.earlier)
+    if args.model:  # It takes the columns that it knows.
+        features = {n: c for n, c in columns.items() if n not in added.earlier}
+        found = answers.with_labels(_predict(args, estimator, features), labels.y)
     else:
+        features = {n: c for n, c in columns.items() if n != label and n not in readings}
         estimator = TableClassifier(
             estimator=estimator,
             ignore=[name for name in ignored if name in features],
@@ -103,30 +149,36 @@ def label_sheet(args: argparse.Namespace, estimator: Any, file: BinaryIO | None)
             decimal=args.decimal,
             day_first=args.day_first,
         )
-        found, readings = _fit(args, estimator, features, y)
-    if file and is_sheet(args.output):
-        write_sheet(sheet, added_columns(found, added.names), args.output, file)
-    elif file:
-        answers.write_arrays(found, file, review=True)
+        found, of_features = _fit(args, estimator, features, labels)
+        readings = of_features | readings
+    if args.output:
+        with overwriting.writing(args) as file:
+            if is_sheet(args.output):
+                write_sheet(sheet, added_columns(found, added, labels), args.output, file)
+            else:
+                answers.write_arrays(found, file, review=True)
 
-    notes = sheet.note + ([f"header in row {len(sheet.above) + 1}"] if sheet.above else [])
-    print("; ".join([f"Read {len(y):,} rows of {args.input}", *notes]) + ".")
-    summary.print_columns(readings | dict.fromkeys(added.earlier, _EARLIER), verbose=args.verbose)
+    notes = [f"header in row {sheet.row_number(-1)}"] * bool(sheet.above) + sheet.note
+    print("; ".join([f"Read {len(sheet.rows):,} rows of {args.input}", *notes]) + ".")
+    summary.print_columns(readings, verbose=args.verbose)
+    if not args.model or labels.counts:
+        summary.print_labels(labels, added.names[0])
     if not args.model:
-        summary.print_labels(labels, len(y))
         summary.print_error(estimator)
-    summary.print_marks(found, added.names[-1])
+    summary.print_marks(found, added.names[2])
     print(f"Took {time.perf_counter() - start:.1f} s.")
     return estimator
 
 
 def write_as_sheet(
-    args: argparse.Namespace, arrays: list[np.ndarray], found: answers.Answers, file: BinaryIO
+    args: argparse.Namespace, arrays: list[np.ndarray], found: answers.Answers
 ) -> None:
     """The arrays X and y of an .npz, and the answers, as a table."""
     X, *y = arrays
     cells = pl.DataFrame({f"x{n}": column for n, column in enumerate(X.T)})
-    sheet = Sheet(cells.with_columns(pl.Series("y", one.ravel()) for one in y), [])
-    sheet.header = sheet.cells.columns
-    check_writable(sheet, args.output)
-    write_sheet(sheet, added_columns(found, find_added({}, None, ()).names), args.output, file)
+    cells = cells.with_columns(pl.Series("y", one.ravel()) for one in y)
+    sheet = Sheet(cells, cells.columns)
+    _check_output(args, sheet, ["x0"], "y" if y else None)
+    added = added_columns(found, find_added(sheet.columns(), None))
+    with overwriting.writing(args) as file:
+        write_sheet(sheet, added, args.output, file)

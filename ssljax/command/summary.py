@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ssljax.command.answers import MARKS, Answers
+from ssljax.command.labels import Labels
 
 _MOST_NAMED = 8
 
@@ -25,11 +26,20 @@ def print_columns(readings: dict[str, str], *, verbose: bool) -> None:
         print(f"  {title}: {_listed(groups[reading], None if verbose else _MOST_NAMED)}")
 
 
-def print_labels(labels: Iterable[object], n_rows: int) -> None:
-    """How many labels each class has."""
-    counts = Counter(labels)
+def print_labels(labels: Labels, column: str) -> None:
+    """How many labels each class has, and what became of corrections in our ``column``."""
+    counts = labels.counts
     each = _listed((f"{label} {count:,}" for label, count in counts.most_common()), 30)
-    print(f"Labels: {each or 'none yet'}; {n_rows - counts.total():,} rows have none.")
+    marks = f" ({_listed(map(repr, labels.marks), 5)} means none)" if labels.marks else ""
+    print(
+        f"Labels: {each or 'none yet'}; {len(labels.y) - counts.total():,} rows have none{marks}."
+    )
+    if labels.corrected.any():
+        print(f"Of these labels, {labels.corrected.sum():,} were typed into {column}.")
+    if labels.overruled.any():
+        print(
+            f"In {labels.overruled.sum():,} rows the label overrules what was typed into {column}."
+        )
 
 
 def print_error(model: Any) -> None:

@@ -1,7 +1,7 @@
 """Which values of y mean "no label": the one rule for every estimator and the command."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -21,15 +21,16 @@ class AmbiguousMarkError(ValueError):
         super().__init__(doubtful, plain)
         self.doubtful, self.plain = doubtful, plain
 
-    def __str__(self) -> str:
-        as_class, as_mark = (
-            (marks if len(marks) > 1 else marks[0]) if marks else None
-            for marks in (self.plain, self.plain + self.doubtful)
-        )
+    def message(self, naming: Callable[[list[Any]], str]) -> str:
+        """The question, with both answers. ``naming`` says how the user names some marks."""
         return (
-            f"y holds {', '.join(map(repr, self.doubtful))}, which may be a class or may mean 'no "
-            f"label'. For a class, pass unlabelled={as_class!r}; if not, unlabelled={as_mark!r}."
+            f"The labels hold {', '.join(map(repr, self.doubtful))}, which may be a class or may "
+            f"mean 'no label'. For a class, give {naming(self.plain)}; if not, "
+            f"{naming(self.plain + self.doubtful)}."
         )
+
+    def __str__(self) -> str:
+        return self.message(lambda m: f"unlabelled={m if len(m) > 1 else m[0] if m else None!r}")
 
 
 def is_auto(unlabelled: Any) -> bool:

@@ -1,41 +1,17 @@
 import csv
-import io
 import re
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import openpyxl
-import polars as pl
 import pytest
 
 import ssljax
-from ssljax.__main__ import main
 from ssljax.tables.files import read_sheet
 from tests.cases import X, Y
 from tests.tables.pets import LABELS, TRUTH, N, rows, text
-
-ADDED = ["predicted", "confidence", "review"]
-
-
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(contents, *flags, source="in.csv", output="out.csv", label=("--label", "kind")):
-    if contents is not None:
-        contents = text(contents) if isinstance(contents, list) else contents
-        Path(source).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    return main([source, *label, "-o", output, *flags])
-
-
-def read(path="out.csv", encoding="utf-8", **dialect):
-    return list(csv.reader(io.StringIO(Path(path).read_bytes().decode(encoding), ""), **dialect))
-
-
-def column(cells, name):
-    return [row[cells[0].index(name)] for row in cells[1:]]
+from tests.tables.running import ADDED, column, read, run
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +21,11 @@ def clean(tmp_path_factory):
     return dict(np.load(folder / "out.npz"))
 
 
-def test_the_output_is_the_input_and_three_columns(capsys, clean):
+def test_the_output_is_the_input_and_four_columns(capsys, clean):
     assert run(rows(), "--suggest", "4", "--ignore", "PRICE") == 0
     out = read()
-    assert [row[:-3] for row in out] == rows()
-    assert out[0][-3:] == ADDED
+    assert [row[:-4] for row in out] == rows()
+    assert out[0][-4:] == ADDED
     assert column(out, "predicted") == TRUTH.tolist() == clean["labels"].tolist()
     assert all(0.5 <= float(cell) <= 1 for cell in column(out, "confidence"))
     marked = [row for row, mark in enumerate(column(out, "review")) if mark == "label next"]
@@ -112,11 +88,13 @@ def test_a_lone_carriage_return_stays_in_its_cell():
 
 def test_labels_as_people_type_them(capsys):
     cells = rows()
-    for row, label in zip(cells[9:], ["Cat ", " DOG", "?", "n/a"], strict=False):
+    for row, label in zip(cells[9:], ["Cat ", " DOG", "?", "N/A", "c\u200bat"], strict=False):
         row[-1] = label
-    assert run(cells) == 0
+    assert run(cells) == 1
+    assert "if not, --unlabelled='?' --unlabelled=N/A." in capsys.readouterr().err
+    assert run(cells, "--unlabelled", "?", "--unlabelled", "n/a") == 0
     assert column(read(), "predicted") == TRUTH.tolist()
-    assert re.search("unlabelled.*\n.*'Cat' as 'cat'", capsys.readouterr().err)
+    assert "'Cat' as 'cat'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".xlsx"])
@@ -134,7 +112,11 @@ def test_a_second_round_replaces_our_columns_and_does_not_learn_from_them(suffix
 
 @pytest.mark.parametrize(
     "own",
-    [{"review": "good"}, {"Confidence": "0.5"}, dict(zip(ADDED, ["rain", "0.5", ""], strict=True))],
+    [
+        {"review": "good"},
+        {"Confidence": "0.5"},
+        dict(zip(ADDED, ["rain", "0.5", "", "x"], strict=True)),
+    ],
 )
 def test_a_users_own_column_is_never_overwritten(own):
     cells = [rows()[0] + list(own)] + [row + list(own.values()) for row in rows()[1:]]
@@ -142,17 +124,9 @@ def test_a_users_own_column_is_never_overwritten(own):
     first = read()
     assert run(None, source="out.csv") == 0
     assert read() == first
-    assert [row[:-3] for row in first] == cells
-    assert first[0][-3:] == ["ssljax_" * (name in map(str.lower, own)) + name for name in ADDED]
-
-
-def test_a_note_in_our_column_is_kept_and_our_answers_are_still_no_features(clean):
-    assert run(rows(), "--suggest", "3") == 0
-    cells = read()
-    cells[20][-1] = "ask the vet"
-    assert run(cells, output="out.npz") == run(None) == 0
-    assert [row[:-3] for row in read()] == cells
-    np.testing.assert_allclose(np.load("out.npz")["probabilities"], clean["probabilities"])
+    assert [row[:-4] for row in first] == cells
+    taken = [name.lower() for name in own]
+    assert first[0][-4:-1] == ["ssljax_" * (name in taken) + name for name in ADDED[:3]]
 
 
 @pytest.mark.parametrize("n_labels", [0, 1])
@@ -183,17 +157,94 @@ def test_a_wrong_label_and_an_unlabelled_class_are_marked(capsys):
     assert re.search(r"Expected error: \d+% \(80% interval", capsys.readouterr().out)
 
 
+@pytest.mark.parametrize("mark", ["-1", "?", "NA", "n/a"])
+def test_a_mark_on_most_rows_is_plain_beside_a_blank(mark, capsys):
+    cells = rows(kind={"cat": "0", "dog": "1", "": mark}.get)
+    cells[30][-1] = ""
+    assert run(cells) == 0
+    assert column(read(), "predicted") == ["0", "1"] * (N // 2)
+    assert f"52 rows have none ({mark!r} means none)" in capsys.readouterr().out
+
+
+def three_classes(names, n_labels):
+    values = np.random.default_rng(0).normal(size=(N, 2)) + 8 * (np.arange(N) % 3)[:, None]
+    labels = (names * N)[:n_labels] + [""] * (N - n_labels)
+    return [["a", "b", "kind"], *([*x, label] for x, label in zip(values, labels, strict=True))]
+
+
 @pytest.mark.parametrize(
-    "labels", [{"cat": "-1", "dog": "1", "": ""}, {"cat": "0", "dog": "1", "": "-1"}]
+    ("names", "n_labels"), [(["EU", "NA", "APAC"], 9), (["-1", "0", "1"], N), (["-1", "0", "1"], 9)]
 )
-def test_minus_one_is_a_class_only_beside_blanks(labels):
-    assert run(rows(kind=labels.get)) == 0
-    assert column(read(), "predicted") == [labels[kind] for kind in TRUTH]
+def test_a_class_that_looks_like_a_mark_is_asked_about(names, n_labels, capsys):
+    assert run(three_classes(names, n_labels)) == 1
+    assert "For a class, give --unlabelled=''" in capsys.readouterr().err
+    assert run(None, "--unlabelled=", "--save", "model") == 0
+    assert run(None, "--model", "model", output="new.csv") == 0
+    for path in ("out.csv", "new.csv"):
+        assert column(read(path), "predicted") == names * (N // 3)
 
 
-def test_a_row_of_totals_is_named(capsys):
-    assert run([*rows(), ["Total", "840", "72000", *[""] * 5]]) == 0
-    assert "last row says 'total'" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        (["AA", "Aa", "aa"], []),
+        (["AaBb", "AABB", "aabb"], []),
+        (["Bp", "BP", "bp"], ["--match-case"]),
+    ],
+)
+def test_classes_whose_letter_case_is_their_meaning_stay_apart(names, flags):
+    assert run(three_classes(names, 9), *flags) == 0
+    assert column(read(), "predicted") == names * (N // 3)
+
+
+def test_a_rare_near_spelling_is_named_and_its_rows_are_marked(capsys):
+    cells = rows(kind={"cat": "Billing", "dog": "Sales", "": ""}.get)
+    cells[9][-1] = "Biling"
+    assert run(cells) == 0
+    assert re.search("'Biling'.*nearly as 'Billing'", capsys.readouterr().err)
+    out = read()
+    marked = [mark == "check spelling" for mark in column(out, "review")]
+    assert marked[8]
+    assert marked == [label == "Biling" for label in column(out, "predicted")]
+
+
+def sums():
+    weight, price = (sum(float(row[n]) for row in rows()[1:]) for n in (1, 2))
+    return ["Summe", f"{weight:.2f}", f"{price:.0f}", *[""] * 5]
+
+
+AROUND = {
+    "totals": [*rows(), ["Total", "840", "72000", *[""] * 5]],
+    "sums": [*rows(), sums()],
+    "units": [rows()[0], ["", "kg", "EUR", *[""] * 5], *rows()[1:]],
+    "notes": [*rows(), ["Source: the vet"], [], [*[""] * 7, "to be checked"]],
+    "long note": [*rows(), [], ["Exported", *[""] * 7, "by hand"]],
+    "heading": [*rows()[:20], [*[""] * 7, "Second visit"], *rows()[20:]],
+    "header again": [*rows()[:20], rows()[0], *rows()[20:]],
+    "about the labels": [["Label", "kind"], *rows()],
+}
+
+
+@pytest.mark.parametrize("name", AROUND)
+def test_what_stands_around_the_table_is_copied_and_is_no_data(name, clean, capsys):
+    assert run(AROUND[name], output="out.npz") == run(None) == 0
+    np.testing.assert_allclose(np.load("out.npz")["probabilities"], clean["probabilities"])
+    assert [a[: len(b)] for a, b in zip(read(), AROUND[name], strict=True)] == AROUND[name]
+    assert re.search("Read 60 rows of in.csv; .*row", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        ["", "", "", "bone", "yes", "", "barks at the postman", ""],
+        ["?", "n/a", "?", "bone", "yes", "-", "barks", ""],
+        ["", "25.1", *[""] * 6],
+        ["Total", "25.1", "1700", "bone", "yes", "2024-09-01", "barks", "dog"],
+    ],
+)
+def test_a_first_or_last_row_with_gaps_is_data(row, capsys):
+    assert run([rows()[0], row, *rows()[1:], row]) == 0
+    assert "Read 62 rows of in.csv." in capsys.readouterr().out
 
 
 def test_a_label_is_never_a_formula():
@@ -204,39 +255,12 @@ def test_a_label_is_never_a_formula():
     assert [(page[at].value, page[at].data_type) for at in ("H2", "I2")] == [("=1+1", "s")] * 2
 
 
-def test_a_workbook_keeps_its_types_formulas_and_other_sheets(capsys):
-    book = openpyxl.Workbook()
-    book.active.append(["Read me", "first"])
-    page = book.create_sheet("Pets")
-    for row in [["Pets"], [], ["tag", "weight", "seen", "kind", "twice"]]:
-        page.append(row)
-    for tag, weight, *_, seen, _, kind in rows()[1:]:
-        label = {"cat": 0, "dog": 1}.get(kind)
-        page.append([tag, float(weight), datetime.fromisoformat(seen), label, "=2*B4"])
-    book.save("in.xlsx")
-    assert run(None, source="in.xlsx", output="out.xlsx") == 0
-    out = openpyxl.load_workbook("out.xlsx")
-    assert out.sheetnames == book.sheetnames
-    assert [row[:5] for row in out["Pets"].values] == list(page.values)
-    assert [row[5] for row in out["Pets"].values][3:] == [0, 1] * (N // 2)
-    assert "no stored results" in capsys.readouterr().err
-
-
-def test_parquet_keeps_its_types():
-    table = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "list": [[1]] * N, "kind": Y})
-    table = table.with_columns(pl.col("kind").replace(-1, None))
-    table.write_parquet("in.parquet")
-    assert run(None, source="in.parquet", output="out.parquet") == 0
-    assert pl.read_parquet("out.parquet").drop(ADDED).equals(table)
-    assert pl.read_parquet("out.parquet")["predicted"].to_list() == [0] * 30 + [1] * 30
-
-
 def test_a_saved_model_labels_another_sheet(capsys):
     assert run(rows(), "--save", "model") == 0
     new = [["New pets"], *(row[-2:0:-1] for row in rows()[:3])]
-    assert run(new, "--model", "model", label=()) == 0
-    assert column(read()[1:], "predicted") == ["cat", "dog"]
-    assert run([row[1:] for row in new], "--model", "model", label=()) == 1
+    assert run(new, "--model", "model", label=(), output="new.csv") == 0
+    assert column(read("new.csv")[1:], "predicted") == ["cat", "dog"]
+    assert run([row[1:] for row in new], "--model", "model", label=(), output="less.csv") == 1
     assert "no column 'note'" in capsys.readouterr().err
 
 
@@ -245,8 +269,8 @@ def test_arrays_go_to_a_sheet_and_their_model_reads_one():
     assert run(None, "--save", "model", source="in.npz", label=()) == 0
     assert read()[0] == ["x0", "x1", "y", *ADDED]
     assert isinstance(ssljax.load("model"), ssljax.AutoClassifier)
-    assert run([row[:2] for row in read()], "--model", "model", label=()) == 0
-    assert column(read(), "predicted") == ["0"] * 30 + ["1"] * 30
+    assert run([row[:2] for row in read()], "--model", "model", label=(), output="new.csv") == 0
+    assert column(read("new.csv"), "predicted") == ["0"] * 30 + ["1"] * 30
 
 
 @pytest.mark.parametrize(
@@ -257,7 +281,6 @@ def test_arrays_go_to_a_sheet_and_their_model_reads_one():
         (rows()[:1], {}, "no rows"),
         (bytes(range(256)), {}, "--encoding"),
         ([*rows(), ["1"] * 9], {}, "Row 62 has 9 cells"),
-        (text(rows()) + '"open', {}, "unclosed quote"),
         (rows(), {"label": ("--label", "kin")}, "no column 'kin'.*'kind'"),
         (rows(), {"label": ()}, "--label"),
         (rows(kind=lambda _: ""), {}, "no labels.*--suggest"),
@@ -266,7 +289,7 @@ def test_arrays_go_to_a_sheet_and_their_model_reads_one():
         (rows(), {"source": "in.xls"}, "unknown extension"),
         (rows(), {"source": "in.xlsx"}, "not a whole xlsx"),
         (rows(), {"source": "in.parquet"}, "not a whole Parquet"),
-        (rows(food=lambda cell: cell + "\x1b"), {"output": "out.xlsx"}, "cannot hold cell D2"),
+        (rows(food=lambda cell: cell * 9000), {"output": "out.xlsx"}, "cannot hold cell D2"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

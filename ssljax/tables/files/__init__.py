@@ -1,54 +1,79 @@
-"""Read and write sheets, by their extension."""
+"""Read and write sheets, by their extension. Each format imports its libraries when it is used."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-import polars as pl
+from ssljax.tables.files import delimited
+from ssljax.tables.files.outline import data_rows
+from ssljax.tables.files.sheet import Sheet, Written
+from ssljax.tables.frames import plain_name
 
-from ssljax.tables.files import delimited, parquet
-from ssljax.tables.files.sheet import Sheet
+
+def _read(path: Path, wanted: Collection[str], page: str | None, **text: str | None) -> Sheet:
+    match path.suffix.lower():
+        case ".parquet":
+            from ssljax.tables.files import parquet
+
+            return parquet.read(path)
+        case ".xlsx":
+            from ssljax.tables.files import xlsx
+
+            return xlsx.read(path, wanted, page)
+        case ".tsv":
+            text["separator"] = text["separator"] or "\t"
+    return delimited.read(path, wanted, **text)
 
 
 def read_sheet(
     path: Path,
     wanted: Collection[str],
     *,
+    label: str | None = None,
+    added: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
+    page: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
 ) -> Sheet:
-    """The table in a file. Its header is the first row that names one of the ``wanted`` columns."""
-    match path.suffix.lower():
-        case ".parquet":
-            sheet = parquet.read(path)
-        case ".xlsx":
-            from ssljax.tables.files import workbooks  # It needs an extra.
+    """The table in a file, under the row that names one of the ``wanted`` columns.
 
-            sheet = workbooks.read(path, wanted)
-        case suffix:
-            separator = separator or ("\t" if suffix == ".tsv" else None)
-            sheet = delimited.read(path, wanted, separator=separator, encoding=encoding)
+    ``added`` picks from the names those that an earlier run wrote. They make no row one of data.
+    """
+    sheet = _read(path, wanted, page, separator=separator, encoding=encoding)
+    if not sheet.cells.is_empty() and path.suffix.lower() != ".parquet":  # It has only data.
+        columns = sheet.cells.drop(added(sheet.cells.columns))[sheet.rows].to_dict()
+        found = [name for name in columns if label and plain_name(name) == plain_name(label)]
+        rows, notes = data_rows(columns, found[0] if found else None)
+        sheet.rows, notes = sheet.rows[rows], sheet.rows[notes]
+        if len(notes):
+            numbers = ", ".join(str(sheet.row_number(place)) for place in notes[:8])
+            more = f" and {len(notes) - 8} more" if len(notes) > 8 else ""
+            sheet.note.append(f"taken for a note, a heading or totals: row {numbers}{more}")
     if sheet.cells.is_empty() or not len(sheet.rows):
         raise ValueError(f"{path} has no rows under its header.")
+    if isinstance(sheet.origin, delimited.Origin):
+        delimited.check_widths(sheet)
     return sheet
 
 
-def check_writable(sheet: Sheet, path: Path) -> None:
+def check_writable(sheet: Sheet, n_added: int, path: Path) -> None:
     """Raise now what writing would raise after the fit."""
     if path.suffix.lower() == ".xlsx":
-        from ssljax.tables.files import workbooks
+        from ssljax.tables.files import xlsx
 
-        workbooks.check_size(sheet, path)
+        xlsx.check(sheet, n_added, path)
 
 
-def write_sheet(sheet: Sheet, added: Sequence[pl.Series], path: Path, file: BinaryIO) -> None:
-    """Write to ``file`` in the format of ``path``. ``added`` has a value for each filled row."""
+def write_sheet(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) -> None:
+    """Write to ``file`` in the format of ``path``."""
     match path.suffix.lower():
         case ".parquet":
+            from ssljax.tables.files import parquet
+
             parquet.write(sheet, added, file)
         case ".xlsx":
-            from ssljax.tables.files import workbooks
+            from ssljax.tables.files import xlsx
 
-            workbooks.write(sheet, added, file)
+            xlsx.write(sheet, added, path, file)
         case suffix:
             delimited.write(sheet, added, file, tabs=suffix == ".tsv")

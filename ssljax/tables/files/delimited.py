@@ -1,148 +1,194 @@
-"""CSV and TSV. Every cell is text, and is written back with the file's own conventions."""
+"""CSV and TSV. Every cell is text, and is written back as it was typed."""
 
-import csv
-import io
-import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, islice
+import codecs
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import charset_normalizer
+import chardet
+import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.sheet import TOP_ROWS, Sheet, header_among, require_room
+from ssljax.tables.files import quoting
+from ssljax.tables.files.outline import TOP_ROWS, header_among
+from ssljax.tables.files.sheet import Sheet, Written, as_text, require_room
 from ssljax.tables.frames import distinct_names
 
 _BYTES_PER_BYTE = 20  # The cells, their features, and the fit.
-_BATCH = 1000  # Rows held as Python objects at once.
+_BATCH = 50_000
 _SEPARATORS = ",;\t|"
 # A table has too few words to tell one old code page from another.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_FORMULA = r"^([=@\t\r].|[-+].*[^-+\d.,])"
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_FORMULA = r"^([=@\t\r].|[-+].*[^-+\d.,eE])"
+_BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
-class Style(NamedTuple):
-    """How a text file was saved."""
+class Origin(NamedTuple):
+    """How a text file was saved.
+
+    ``top`` has its rows down to the header, and ``typed`` the cells under it with their quotes;
+    null past the end of a short row. A row that is too long has the rest in its last cell.
+    """
 
     separator: str = ","
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
     line_end: str = "\n"
+    top: Sequence[str] = ()
+    typed: pl.DataFrame = pl.DataFrame()
+    widths: np.ndarray = np.empty(0, int)
 
 
-def _encoding_of(data: bytes, path: Path) -> str:
-    found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()
-    if found is None:
-        raise ValueError(f"{path} is not text in a usual encoding. Name its --encoding.")
-    return "utf_8_sig" if found.bom and found.encoding == "utf_8" else found.encoding
-
-
-def _separator_of(lines: list[str], wanted: Collection[str], path: Path) -> str:
-    """A title would mislead the sniffer, so it starts at the header."""
-    start = header_among((re.split(f'["{_SEPARATORS}]', line) for line in lines), wanted) or 0
-    candidates = "".join(one for one in _SEPARATORS if one in lines[start])
-    if len(candidates) < 2:
-        return candidates or ","
+def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
+    data = path.read_bytes()
+    # The line end shows that a last letter is not part of a longer one.
+    found = chardet.detect(
+        data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+    )
+    encoding = encoding or found["encoding"] or "utf-8"
     try:
-        return csv.Sniffer().sniff("".join(lines[start:])[:20_000], candidates).delimiter
-    except csv.Error:
-        raise ValueError(
-            f"Cannot tell what separates the cells of {path}. Name it with --separator."
-        ) from None
+        return data.decode(encoding), encoding
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(f"Cannot read {path} as text ({error}). Name its --encoding.") from None
 
 
-def _squared(rows: Iterator[list[str]], width: int, first: int) -> Iterator[list[str]]:
-    """Rows as wide as the header. ``first`` is the number that a spreadsheet gives the first."""
-    short = []
-    for number, row in enumerate(rows, first):
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise ValueError(
-                    f"Row {number} has {len(row)} cells, and the header {width}. Put quotes around "
-                    "a cell that holds the separator, or name another with --separator."
-                )
-            if len(row) < width and "".join(row).strip():
-                short.append(number)
-            row = (row + [""] * width)[:width]
-        yield row
-    if short:
-        warn(
-            f"{len(short)} rows have fewer cells than the header, first row {short[0]}. Their last "
-            "cells are taken to be empty.",
-            TableReadingWarning,
-        )
+def _values(rows: Sequence[str], separator: str) -> list[list[str]]:
+    return [quoting.unquoted(cells).to_list() for cells in quoting.split(rows, separator)]
 
 
-def _cells(rows: Iterator[list[str]], names: list[str]) -> pl.DataFrame:
-    schema = dict.fromkeys(names, pl.String)
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, _BATCH)):
-        batches.append(pl.DataFrame(list(zip(*batch, strict=True)), schema, orient="col"))
-    return pl.concat(batches).rechunk()
+def _separator_of(text: str, wanted: Collection[str]) -> str:
+    """The one that finds the header, and gives most rows as many cells as it has."""
+
+    def fitness(separator: str) -> tuple[int, float, int]:
+        top = _values(quoting.records(text[:200_000], separator)[:TOP_ROWS], separator)
+        for rank, names in ((2, wanted), (1, ())):
+            if (place := header_among(top, names)) is not None:
+                width = len(top[place])
+                return rank, sum(len(row) == width for row in top[place:]), width
+        return 0, 0, 0
+
+    return max(_SEPARATORS, key=fitness)
+
+
+def _typed(rows: list[str], separator: str, names: list[str]) -> tuple[pl.DataFrame, np.ndarray]:
+    """The cells with their quotes, and each row's number of cells without empty extra ones."""
+    cells, width = quoting.split(rows, separator, len(names)), len(names)
+    widths = cells.list.len().to_numpy().astype(int)
+    columns = [cells.list.get(n, null_on_oob=True).alias(name) for n, name in enumerate(names)]
+    if (widths > width).any():
+        has_more = cells.list.slice(width).list.join("").str.contains(r'[^\s"]')
+        whole = cells.list.slice(width - 1).list.join(separator).alias(names[-1])
+        columns[-1] = whole.zip_with(has_more, columns[-1])
+        widths = np.where(has_more, widths, widths.clip(max=width))
+    return pl.DataFrame(columns), widths
 
 
 def read(
     path: Path, wanted: Collection[str], *, separator: str | None, encoding: str | None
 ) -> Sheet:
-    """The table under the first row that names a ``wanted`` column."""
+    """The table under the row that names a ``wanted`` column."""
     require_room(path, _BYTES_PER_BYTE * path.stat().st_size)
-    data = path.read_bytes()
-    encoding = encoding or _encoding_of(data, path)
-    csv.field_size_limit(2**31 - 1)
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-        lines = list(islice(text, TOP_ROWS))
-        if not "".join(lines).strip():
-            raise ValueError(f"{path} is empty.")
-        lines[0] = lines[0].removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
-        separator = separator or _separator_of(lines, wanted, path)
-        # Spaces are kept as typed, unless they stand before a cell's opening quote.
-        spaced = bool(re.search(f'{re.escape(separator)} +"[^"]'.encode(), data))
-        reader = csv.reader(
-            chain(lines, text), delimiter=separator, skipinitialspace=spaced, strict=True
-        )
-        top = list(islice(reader, TOP_ROWS))
-        place = header_among(top, wanted) or 0
-        header = top[place]
-        rows = _squared(chain(top[place + 1 :], reader), len(header), place + 2)
-        cells = _cells(rows, distinct_names(header))
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(f"Cannot read {path} ({error}). Name its --encoding.") from None
-    except csv.Error as error:
-        raise ValueError(
-            f"{path} has a stray or unclosed quote, at or before line {reader.line_num} ({error})."
-        ) from None
-    style = Style(separator, encoding, "\r\n" if lines[0].endswith("\r\n") else "\n")
+    text, encoding = _decoded(path, encoding)
+    bom, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
+    if not text.strip():
+        raise ValueError(f"{path} is empty.")
+    separator = separator or _separator_of(text, wanted)
+    rows = quoting.records(text, separator)
+    after_first = text[len(rows[0]) : len(rows[0]) + 2]
+    line_end = next(filter(after_first.startswith, ("\r\n", "\r")), "\n")
+    del text
+    top = _values(rows[:TOP_ROWS], separator)
+    place = next((n for names in (wanted, ()) if (n := header_among(top, names)) is not None), 0)
+    header, names = top[place], distinct_names(top[place])
+    body = quoting.without_swallowed_rows(rows[place + 1 :], separator, len(header))
+    batches = [
+        _typed(body[n : n + _BATCH], separator, names) for n in range(0, len(body) + 1, _BATCH)
+    ]
+    typed = pl.concat(batch[0] for batch in batches).rechunk()
+    widths = np.concatenate([batch[1] for batch in batches])
+    cells = pl.DataFrame([quoting.unquoted(column).fill_null("") for column in typed])
+    origin = Origin(
+        separator, encoding, line_end, [bom + rows[0], *rows[1 : place + 1]], typed, widths
+    )
     note = ["taken as Windows-1252 (see --encoding)"] if encoding == "cp1252" else []
-    return Sheet(cells, header, top[:place], style, note)
+    return Sheet(cells, header, top[:place], origin, note)
 
 
-def _as_typed(column: pl.Series, separator: str) -> pl.Series:
-    """One of our columns, as the spreadsheet that saved the file should find it."""
-    if column.dtype == pl.String:  # The apostrophe keeps a label from running as a formula.
-        return column.str.replace(_FORMULA, "'$1")
-    if column.dtype.is_float() and separator == ";":
-        return column.cast(pl.String).str.replace(".", ",", literal=True)
-    return column
+def check_widths(sheet: Sheet) -> None:
+    """Rows of data must not be longer than the header. Notes may."""
+    widths, width = sheet.origin.widths[sheet.rows], len(sheet.header)
+    if len(long := np.flatnonzero(widths > width)):
+        raise ValueError(
+            f"Row {sheet.row_number(sheet.rows[long[0]])} has {widths[long[0]]} cells, and the "
+            f"header {width}. Put quotes around a cell that holds the separator, or name another "
+            "with --separator."
+        )
+    if len(short := sheet.rows[widths < width]):
+        warn(
+            f"{len(short)} rows have fewer cells than the header, first row "
+            f"{sheet.row_number(short[0])}. Their last cells are taken to be empty.",
+            TableReadingWarning,
+        )
 
 
-def write(sheet: Sheet, added: Sequence[pl.Series], file: BinaryIO, *, tabs: bool) -> None:
+def guarded(text: pl.Series) -> pl.Series:
+    """With an apostrophe before text that a spreadsheet would run as a formula."""
+    return text.str.replace(_FORMULA, "'$1")
+
+
+def _as_cells(column: pl.Series, separator: str) -> pl.Series:
+    """Values, as the spreadsheet that saved the file should find them."""
+    if column.dtype.is_float():
+        text = column.fill_nan(None).cast(pl.String)
+        text = text.str.replace(".", ",", literal=True) if separator == ";" else text
+    else:
+        text = as_text(column)
+        text = text if column.dtype.is_numeric() or column.dtype.is_temporal() else guarded(text)
+    return quoting.quoted(text, separator).alias(column.name)
+
+
+def _line(cells: Sequence[object], separator: str) -> str:
+    text = pl.Series(["" if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return separator.join(_as_cells(text, separator))
+
+
+def _as_typed(sheet: Sheet, separator: str) -> tuple[list[str], pl.DataFrame]:
+    """The lines down to the header, and the cells, ready to be joined by ``separator``."""
+    origin, top = sheet.origin, [*sheet.above, sheet.header]
+    if not isinstance(origin, Origin):
+        cells = pl.DataFrame([_as_cells(column, separator) for column in sheet.cells])
+        return [_line(row, separator) for row in top], cells
+    if origin.separator == separator:
+        return list(origin.top), origin.typed
+    lines = [separator.join(quoting.quoted(pl.Series(row), separator)) for row in top]
+    return lines, pl.DataFrame([quoting.quoted(c, separator).alias(c.name) for c in sheet.cells])
+
+
+def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO, *, tabs: bool) -> None:
     """Write the sheet and the ``added`` columns, in the style of its own file if it had one."""
-    style = sheet.origin if isinstance(sheet.origin, Style) else Style()
-    separator = "\t" if tabs else style.separator
-    header, cells = sheet.extended([_as_typed(column, separator) for column in added])
-    # The writer may quote a line break only if it is part of the line end.
-    has_returns = cells.select(pl.any_horizontal(False, pl.col(pl.String).str.contains("\r").any()))
-    line_end = "\r\n" if has_returns.item() else style.line_end
-    text = io.TextIOWrapper(file, style.encoding, newline="")
+    origin = sheet.origin if isinstance(sheet.origin, Origin) else Origin()
+    separator = "\t" if tabs else origin.separator
+    top, cells = _as_typed(sheet, separator)
+    old = cells.to_dict()
+    new = [one.values.name for one in added if one.values.name not in old]
+    top[-1] += separator + _line(new, separator) if new else ""
+    cells = cells.with_columns(
+        sheet.spread(Written(_as_cells(values, separator), kept), old.get(values.name))
+        for values, kept in added
+    )
+    lines = cells.select(pl.concat_str(pl.all().fill_null(""), separator=separator)).to_series()
+    if len(origin.widths):  # A note or an empty line of another width stays as it is.
+        is_odd = origin.widths != len(sheet.header)
+        is_odd[sheet.rows] = False
+        as_read = cells.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True))
+        lines = as_read.to_series().zip_with(pl.Series(is_odd), lines)
+    encoder = codecs.getincrementalencoder(origin.encoding)()
     try:
-        writer = csv.writer(text, delimiter=separator, lineterminator=line_end)
-        writer.writerows([*sheet.above, header])
-        writer.writerows(cells.iter_rows())
+        batches = (lines[n : n + _BATCH].to_list() for n in range(0, len(lines), _BATCH))
+        for batch in chain([top], batches):
+            file.write(encoder.encode(origin.line_end.join([*batch, ""])))
     except UnicodeError as error:
         raise ValueError(
             f"A label cannot be written in the input's encoding ({error}). Save it as UTF-8."
         ) from None
-    finally:
-        text.detach()

@@ -1,18 +1,22 @@
 """A file's table, with all that is needed to write it again as it was typed."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ssljax.runtime.memory import free_bytes
-from ssljax.tables.frames import Columns, plain_name
+from ssljax.tables.frames import Columns
 
-TOP_ROWS = 100  # The header is among these.
+
+class Written(NamedTuple):
+    """A column to write: ``values`` for the rows of data, except those whose cell is ``kept``."""
+
+    values: pl.Series
+    kept: np.ndarray
 
 
 @dataclass
@@ -22,7 +26,7 @@ class Sheet:
     Attributes
     ----------
     cells
-        Every row under the header, empty ones too. No two columns share a name.
+        Every row under the header, also empty ones and notes. No two columns share a name.
     header
         The names as they were typed, which may repeat.
     above
@@ -31,6 +35,8 @@ class Sheet:
         What the reader of a format leaves for its writer.
     note
         Anything about the reading that the user should see.
+    rows
+        The places in ``cells`` of the rows of data.
     """
 
     cells: pl.DataFrame
@@ -38,40 +44,54 @@ class Sheet:
     above: Sequence[Sequence[Any]] = ()
     origin: Any = None
     note: list[str] = field(default_factory=list)
+    rows: np.ndarray = field(init=False)
 
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """The numbers of the rows that are not empty."""
-        filled = (
-            pl.nth(n).str.strip_chars() != "" if dtype == pl.String else pl.nth(n).is_not_null()
-            for n, dtype in enumerate(self.cells.dtypes)
-        )
-        return self.cells.select(pl.any_horizontal(filled)).to_series().arg_true().to_numpy()
+    def __post_init__(self) -> None:
+        self.rows = np.arange(len(self.cells))
+
+    def row_number(self, place: int) -> int:
+        """What a spreadsheet calls the row at this place in ``cells``; -1 is the header."""
+        return len(self.above) + 2 + int(place)
 
     def columns(self) -> Columns:
-        """The table without its empty rows."""
+        """The rows of data."""
         cells = self.cells if len(self.rows) == len(self.cells) else self.cells[self.rows]
         return cells.to_dict()
 
-    def spread(self, column: pl.Series) -> pl.Series:
-        """A column for the filled rows, with gaps put in for the empty ones."""
+    def spread(self, column: Written, old: pl.Series | None) -> pl.Series:
+        """The column for all rows: the ``old`` one, if any, with the new values put in."""
+        values, is_new = column.values, np.zeros(len(self.cells), bool)
+        is_new[self.rows[~column.kept]] = True
         places = pl.repeat(None, len(self.cells), dtype=pl.Int64, eager=True)
-        return column.gather(places.scatter(self.rows, np.arange(len(column))))
+        values = values.gather(places.scatter(self.rows, np.arange(len(values))))
+        if old is None or not old.filter(~is_new).count():
+            return values
+        if old.dtype != values.dtype:
+            old, values = old.cast(pl.String), values.cast(pl.String)
+        return values.zip_with(pl.Series(is_new), old)
 
-    def extended(self, added: Sequence[pl.Series]) -> tuple[list[Any], pl.DataFrame]:
+    def extended(self, added: Sequence[Written]) -> tuple[list[Any], pl.DataFrame]:
         """The header and the cells, with columns added or put in the place of their namesakes."""
-        cells = self.cells.with_columns(map(self.spread, added))
+        old = self.cells.to_dict()
+        cells = self.cells.with_columns(self.spread(one, old.get(one.values.name)) for one in added)
         return [*self.header, *cells.columns[len(self.header) :]], cells
 
 
-def header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int | None:
-    """The first row that names a ``wanted`` column and another, or with none wanted, any two."""
-    names = {plain_name(name) for name in wanted} - {""}
-    for number, row in enumerate(rows):
-        filled = [plain_name(cell) for cell in row if cell is not None and str(cell).strip()]
-        if len(filled) > 1 and (not names or names.intersection(filled)):
-            return number
-    return None
+def is_filled(column: pl.Series) -> np.ndarray:
+    """[N]: whether each cell holds something."""
+    if column.dtype == pl.String:
+        return column.str.contains(r"\S").fill_null(False).to_numpy()
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null().to_numpy()
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells of any type as text."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype == pl.Datetime:
+        return column.cast(pl.String).str.replace(r"\.0+($|[-+])", "$1")
+    return column.cast(pl.String)
 
 
 def require_room(path: Path, needed: int) -> None:

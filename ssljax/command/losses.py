@@ -1,0 +1,104 @@
+"""What an existing sheet holds that the input lacks, and so would be lost by writing over it."""
+
+import filecmp
+import warnings
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ssljax.command.added import find_added
+from ssljax.tables.files import Sheet
+from ssljax.tables.files.sheet import Written, as_text
+from ssljax.tables.frames import Columns
+
+
+def _users_cells(sheet: Sheet, label: str | None) -> tuple[Columns, list[str]]:
+    """All rows without our own answers, and the columns in which labels and notes are typed."""
+    cells = sheet.cells.to_dict()
+    added = find_added(sheet.columns(), label if label in cells else None)
+    for name, typed in zip(added.names, added.typed, strict=False):
+        if name in cells:
+            cells[name] = sheet.spread(Written(typed, np.zeros(len(typed), bool)), cells[name])
+    return cells, [*added.names, label or ""]
+
+
+def _comparable(column: pl.Series) -> pl.Series:
+    """Text that is the same in every format, and null for an empty cell."""
+    text = as_text(column).str.strip_chars().str.replace(r"^'([-+=@])", "$1")
+    text = text.str.strip_suffix(" 00:00:00")
+    number = text.cast(pl.Float64, strict=False)
+    # A workbook keeps 15 digits of a fraction. Longer whole numbers are text there.
+    is_number = (number.abs() < 1e14) | text.str.contains("[.eE]") & number.is_not_null()
+    text = number.round_sig_figs(14).cast(pl.String).zip_with(is_number.fill_null(False), text)
+    return text.replace(["", "NaN"], None)
+
+
+def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, str] | None:
+    """The row and the column of a filled cell that neither its place nor a like row still holds."""
+    n_rows = len(next(iter(old.values())))
+    if not (
+        differing := [n for n in old if n not in new or not old[n].equals(new[n].head(n_rows))]
+    ):
+        return None
+    gaps = pl.repeat(None, len(next(iter(new.values()))), dtype=pl.String, eager=True)
+    before = {name: _comparable(old[name]) for name in differing}
+    after = {name: _comparable(new.get(name, gaps)) for name in differing}
+    is_changed = {}
+    for name, cells in before.items():
+        in_place = after[name].extend_constant(None, n_rows).head(n_rows)
+        is_changed[name] = (cells.is_not_null() & cells.ne_missing(in_place)).to_numpy()
+    if not (is_lost := np.any(list(is_changed.values()), axis=0)).any():
+        return None
+
+    # Either file may have been sorted, or have gained rows.
+    before |= {name: _comparable(old[name]) for name in old if name not in before}
+    after |= {name: _comparable(new[name]) for name in old if name not in after}
+    key = [name for name in old if name not in typed_in] or list(old)
+    for typed in [[], *([name] for name in old if name in typed_in)]:
+        rows, others = (pl.DataFrame({n: one[n] for n in key + typed}) for one in (before, after))
+        is_gone = is_lost & ~rows.hash_rows().is_in(others.hash_rows().implode()).to_numpy()
+        for name in typed:
+            is_gone &= before[name].is_not_null().to_numpy()
+        if is_gone.any():
+            row = int(is_gone.argmax())
+            return row, (typed or [name for name in differing if is_changed[name][row]])[0]
+    return None
+
+
+def _saved_elsewhere(path: Path) -> bool:
+    from ssljax.tables.files.xlsx import is_sealed  # It needs an extra.
+
+    with zipfile.ZipFile(path) as archive:
+        return not is_sealed(archive)
+
+
+def loss_in(
+    path: Path, source: Path, sheet: Sheet, label: str | None, read: Callable[[Path], Sheet]
+) -> str | None:
+    """What would go if ``path`` were replaced by the ``sheet`` of ``source`` and its answers."""
+    if filecmp.cmp(path, source, shallow=False):
+        return None
+    with warnings.catch_warnings(action="ignore"):  # They would be of a file that is not the input.
+        try:
+            old = read(path)
+        except (ValueError, MemoryError):
+            return f"it is no earlier output of {source}"
+        cells, typed_in = _users_cells(old, label)
+        lost = _first_lost(cells, _users_cells(sheet, label)[0], typed_in)
+    old_titles, titles = (
+        {str(cell).strip().lstrip("'") for row in one.above for cell in row} for one in (old, sheet)
+    )
+    if lost:
+        row, name = lost
+        cell = as_text(old.cells[name][row : row + 1])[0]
+        loss = f"row {old.row_number(row)} has {cell[:40]!r} under {name!r}, which {source} lacks"
+    elif gone := old_titles - titles - {""}:
+        loss = f"it has {min(gone)[:40]!r} above its header, which {source} lacks"
+    elif path.suffix.lower() == ".xlsx" and _saved_elsewhere(path):
+        loss = "another program saved it, so it may hold formats, comments or sheets of yours"
+    else:
+        return None
+    return f"{loss}. To go on from it, give {path} as the input"

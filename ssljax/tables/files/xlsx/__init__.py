@@ -1,0 +1,35 @@
+"""Excel's xlsx. A workbook is written back with only the parts changed that must change."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+try:
+    import python_calamine  # noqa: F401
+    import xlsxwriter  # noqa: F401
+except ImportError:
+    raise ImportError('xlsx files need an extra: pip install "ssljax[xlsx]".') from None
+
+from ssljax.tables.files.sheet import Sheet, Written
+from ssljax.tables.files.xlsx import new, patching
+from ssljax.tables.files.xlsx.package import is_sealed
+from ssljax.tables.files.xlsx.reading import Page, read
+
+__all__ = ["check", "is_sealed", "read", "write"]
+
+
+def check(sheet: Sheet, n_added: int, path: Path) -> None:
+    """Refuse a table that no workbook holds."""
+    if not isinstance(sheet, Page):
+        new.check(sheet, n_added, path)
+
+
+def write(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) -> None:
+    """Write the ``added`` columns into the sheet's own workbook, or into a new one."""
+    if isinstance(sheet, Page):
+        package = sheet.origin.package
+        # In the place of its input, it may be the only copy of the user's formats and comments.
+        seal = is_sealed(package.archive) or not (path.exists() and path.samefile(package.path))
+        package.write(patching.changed_parts(sheet, added), file, seal=seal)
+    else:
+        new.write(sheet, added, file)

@@ -1,0 +1,134 @@
+"""Put our columns into a sheet's XML, and leave every other byte as it is."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ssljax.tables.files.sheet import Written, is_filled
+from ssljax.tables.files.xlsx import markup, ranges
+from ssljax.tables.files.xlsx.markup import Area, Grid
+from ssljax.tables.files.xlsx.reading import Page
+
+_SPANS = re.compile(rb' spans="[^"]*"')
+
+
+def _content(value: Any, prefix: bytes) -> bytes:
+    """A cell's XML after its place and style. Text stands in the cell, and is never a formula."""
+    if value is None or value == "":
+        return b"/>"
+    if isinstance(value, int | float) and abs(value) < 1e15:
+        kind, text = (b' t="b"', int(value)) if isinstance(value, bool) else (b"", value)
+        return b"%b><%bv>%a</%bv></%bc>" % (kind, prefix, text, prefix, prefix)
+    form = b' t="inlineStr"><@is><@t xml:space="preserve">%b</@t></@is></@c>'.replace(b"@", prefix)
+    return form % markup.escaped(str(value))
+
+
+def _contents(values: Iterable[Any], prefix: bytes) -> list[bytes]:
+    known: dict[Any, bytes] = {}
+    return [known.get(v) or known.setdefault(v, _content(v, prefix)) for v in values]
+
+
+def _free_columns(page: Page, count: int) -> range:
+    """The first ``count`` columns beside the table that hold nothing in its rows."""
+    origin = page.origin
+    top, bottom = page.row_number(-1), page.row_number(page.rows[-1])
+    taken, last = set(), 0
+    for column, name, cells in zip(origin.column_numbers, page.header, page.cells, strict=True):
+        n_filled = is_filled(cells[: page.rows[-1] + 1]).sum()
+        if name != "" or n_filled:
+            taken.add(column)
+        # A note at the side is not part of the table.
+        if 2 * n_filled > len(page.rows) or (name != "" and (n_filled or column == last + 1)):
+            last = int(column)
+    blocks = [*origin.grid.merged(), *ranges.of_tables(origin).values(), *_formulas(page, last)]
+    for first in range(last + 1, markup.MOST_COLUMNS - count + 2):
+        area = Area(top, first, bottom, first + count - 1)
+        if taken.isdisjoint(columns := range(first, first + count)) and not any(
+            map(area.meets, blocks)
+        ):
+            return columns
+    raise ValueError(f"Sheet {origin.title!r} has no room for {count} columns. Write CSV.")
+
+
+def _formulas(page: Page, last: int) -> list[Area]:
+    """The cells right of column ``last`` whose formulas show nothing."""
+    grid = page.origin.grid
+    if not re.search(b"<%bf[ >]" % grid.prefix, grid.xml):
+        return []
+    rows = range(
+        *np.searchsorted(grid.numbers, [page.row_number(-1), page.row_number(page.rows[-1]) + 1])
+    )
+    wide = (
+        row for row in rows if grid.last_column(int(grid.starts[row]), int(grid.stops[row])) > last
+    )
+    columns = {
+        c.column for row in wide for c in grid.cells(row) if c.column > last and c.has_formula
+    }
+    return [Area(1, column, markup.MOST_ROWS, column) for column in columns]
+
+
+def _row_with(
+    grid: Grid, start: int, stop: int, number: int, new: dict[int, bytes], style: bytes = b""
+) -> bytes:
+    """A row's cells, with the ``new`` contents in their columns. A cell keeps its format."""
+    xml, opening = grid.xml, b"<%bc" % grid.prefix
+
+    def cell(column: int, style: bytes) -> bytes:
+        return b'%b r="%b%d"%b%b' % (opening, markup.letters(column), number, style, new[column])
+
+    if xml.endswith(b"c>", start, stop) and grid.last_column(start, stop) < min(new):
+        return xml[start:stop] + b"".join(cell(c, style) for c in new if new[c] != b"/>")
+    parts, at, waiting = [], start, sorted(new)
+    for old in markup.cells(xml, start, stop):
+        parts.append(xml[at : old.start])
+        while waiting and waiting[0] < old.column:
+            parts.append(cell(waiting.pop(0), style))
+        if old.column in new and not old.has_formula:
+            parts.append(cell(old.column, _style(old) or style))
+        else:
+            parts.append(xml[old.start : old.stop])
+        waiting = waiting[1:] if old.column in new else waiting
+        at = old.stop
+    return b"".join([*parts, *(cell(column, style) for column in waiting), xml[at:stop]])
+
+
+def _style(cell: markup.Cell) -> bytes:
+    return b' s="%b"' % style if (style := markup.attribute(cell.attributes, b"s")) else b""
+
+
+def changed_parts(page: Page, added: Sequence[Written]) -> dict[str, bytes]:
+    """The sheet with the ``added`` columns, and the tables and filters that grow to hold them."""
+    origin, grid = page.origin, page.origin.grid
+    place = dict(zip(page.cells.columns, origin.column_numbers.tolist(), strict=True))
+    names = [one.values.name for one in added if one.values.name not in place]
+    headings = dict(zip(_free_columns(page, len(names)) if names else (), names, strict=True))
+    place |= {name: column for column, name in headings.items()}
+    columns = [place[one.values.name] for one in added]
+    grown = ranges.grow(page, headings, max(columns))
+
+    top = int(np.searchsorted(grid.numbers, page.row_number(-1)))
+    style = _style([cell for cell in grid.cells(top) if cell.has_value][-1])
+    header = {
+        column: _content(name, grid.prefix) for column, name in sorted(grown.headings.items())
+    }
+    contents = np.array([_contents(one.values.to_list(), grid.prefix) for one in added], object)
+    contents[np.array([one.kept for one in added])] = None
+    order = np.argsort(columns)
+    rows = [top, *np.searchsorted(grid.numbers, origin.row_numbers[page.rows + 1])]
+    spans = (one[rows].tolist() for one in (grid.numbers, grid.tag_starts, grid.starts, grid.stops))
+    news = (
+        {c: one for c, one in zip(sorted(columns), row, strict=True) if one}
+        for row in contents[order].T.tolist()
+    )
+
+    xml, parts, at = grid.xml, [grown.head], grid.data_start
+    for number, tag, start, stop, new in zip(*spans, chain([header], news), strict=True):
+        if new:
+            # A row may state which columns it spans, as a hint that would now be wrong.
+            parts += xml[at:tag], _SPANS.sub(b"", xml[tag:start])
+            parts.append(_row_with(grid, start, stop, number, new, style if new is header else b""))
+            at = stop
+    return grown.parts | {origin.tab.part: b"".join([*parts, xml[at : grid.data_stop], grown.tail])}

@@ -1,0 +1,212 @@
+"""The table in a workbook. calamine reads the values, and formulas give their stored results."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.tables.files.outline import TOP_ROWS, header_among
+from ssljax.tables.files.sheet import Sheet, require_room
+from ssljax.tables.files.xlsx import markup
+from ssljax.tables.files.xlsx.markup import Area, Grid
+from ssljax.tables.files.xlsx.package import DAMAGED, Package, Tab
+from ssljax.tables.frames import Columns, distinct_names, series_of
+
+_BYTES_PER_CELL = 150
+_NO_RESULT = re.compile(rb"</(?:\w+:)?f>\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</")
+
+
+class Origin(NamedTuple):
+    """A table's sheet, and the numbers of its columns and of its rows, from the header on."""
+
+    package: Package
+    tab: Tab
+    grid: Grid
+    row_numbers: np.ndarray
+    column_numbers: np.ndarray
+
+    @property
+    def title(self) -> str:
+        return self.tab.title
+
+
+@dataclass
+class Page(Sheet):
+    """A sheet of a workbook. ``mixed`` has the values of the columns of several types."""
+
+    mixed: dict[str, list[Any]] = field(default_factory=dict)
+
+    def row_number(self, place: int) -> int:
+        return int(self.origin.row_numbers[place + 1])
+
+    def columns(self) -> Columns:
+        """The rows of data. A note under a column of numbers does not make them text."""
+        rows = self.rows.tolist()
+        again = {n: _series([cells[r] for r in rows]).alias(n) for n, cells in self.mixed.items()}
+        return super().columns() | again
+
+
+def _shown(value: Any) -> Any:
+    """A value as the sheet shows it. calamine gives every number as a float."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
+
+
+def _series(cells: Sequence[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    if types and types <= {int, float}:
+        values = pl.Series(cells, dtype=pl.Float64, strict=False)
+        is_whole = ((values == values.round()) & (values.abs() < 2**53)).all()
+        return values.cast(pl.Int64) if is_whole else values
+    if types == {date, datetime}:
+        return pl.Series([datetime.combine(c, time()) if type(c) is date else c for c in cells])
+    if types in ({bool}, {date}, {datetime}, {time}, {timedelta}):
+        return pl.Series(cells)
+    return series_of(
+        cells if types == {str} else [c if c is None else str(_shown(c)) for c in cells]
+    )
+
+
+def _closed_up(grid: Grid) -> tuple[bytes, np.ndarray, np.ndarray]:
+    """The sheet's XML, and the true numbers of its rows and columns.
+
+    calamine fills the whole box around the values, so a far one is first moved close.
+    """
+    n_rows, n_columns = int(grid.numbers.max()), int(grid.widths.max())
+    if n_rows * n_columns <= 100_000 + len(grid.xml) // 8:
+        return grid.xml, np.arange(1, n_rows + 1), np.arange(1, n_columns + 1)
+    filled = [[one for one in grid.cells(row) if one.has_value] for row in range(len(grid.numbers))]
+    row_numbers = np.union1d(grid.numbers, (grid.numbers - 1).clip(min=1))  # Keeps an empty row.
+    column_numbers = np.unique([one.column for cells in filled for one in cells] or [1])
+    column_at = {column: n for n, column in enumerate(column_numbers.tolist(), 1)}
+    parts, prefix = [grid.head], grid.prefix
+    for number, cells in zip(np.searchsorted(row_numbers, grid.numbers) + 1, filled, strict=True):
+        parts.append(b'<%brow r="%d">' % (prefix, number))
+        for cell in cells:
+            place = b"%b%d" % (markup.letters(column_at[cell.column]), number)
+            tag = markup.with_attribute(b"<%bc%b>" % (prefix, cell.attributes), b"r", place)
+            parts.append(b"%b%b</%bc>" % (tag, cell.inner, prefix))
+        parts.append(b"</%brow>" % prefix)
+    return b"".join([*parts, grid.tail]), row_numbers, column_numbers
+
+
+def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
+    """A sheet's rows from its first, with "" for an empty cell."""
+    grid = Grid(package.read(tab.part))
+    if not len(grid.numbers):
+        return [], Origin(package, tab, grid, grid.numbers, grid.numbers)
+    xml, row_numbers, column_numbers = _closed_up(grid)
+    require_room(package.path, _BYTES_PER_CELL * len(row_numbers) * len(column_numbers))
+    with CalamineWorkbook.from_filelike(package.with_one_sheet(tab, xml)) as book:
+        rows = book.get_sheet_by_name(tab.title).to_python(skip_empty_area=False)
+    width = len(rows[0]) if rows else 0
+    return rows, Origin(package, tab, grid, row_numbers[: len(rows)], column_numbers[:width])
+
+
+def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple[list, Origin, int]:
+    """The first sheet with the header. Hidden sheets, pivot tables and short lists come last."""
+    tabs = package.tabs()
+    if title is not None:
+        titles = [tab.title for tab in tabs]
+        if not (tabs := [tab for tab in tabs if tab.title.casefold() == title.casefold()]):
+            raise ValueError(f"{package.path} has no sheet {title!r}, only {titles}.")
+    tabs.sort(key=lambda tab: (not tab.is_visible, bool(package.linked(tab.part, "pivotTable"))))
+    best: Any = None
+    for tab in tabs:
+        rows, origin = _values(package, tab)
+        filled = [
+            n
+            for n in np.searchsorted(origin.row_numbers, origin.grid.numbers[:TOP_ROWS])
+            if n < len(rows)
+        ]
+        for has_names, names in ((True, wanted), (False, ())):
+            if (found := header_among((rows[n] for n in filled), names)) is not None:
+                place = int(filled[found])
+                is_list = sum(cell != "" for cell in rows[place]) == 2 and len(rows) - place < 30
+                rank = has_names, tab.is_visible, not is_list
+                if best is None or rank > best[0]:
+                    best = rank, (rows, origin, place)
+                break
+        if best and all(best[0]):
+            break
+    if best is None:
+        raise ValueError(f"{package.path} has no table with two columns or more.")
+    return best[1]
+
+
+def _fill_merged(rows: list[list[Any]], origin: Origin, header: int) -> None:
+    """A merged value holds for all its cells. Alone in its row, it is a heading, and stays one."""
+    for area in origin.grid.merged():
+        top, bottom = np.searchsorted(origin.row_numbers, [area.top, area.bottom + 1])
+        left, right = np.searchsorted(origin.column_numbers, [area.left, area.right + 1])
+        if header < top < bottom and left < right:
+            value = rows[top][left]
+            for row in rows[top:bottom]:
+                if any(cell != "" for cell in (*row[:left], *row[right:])):
+                    row[left:right] = [value] * (right - left)
+
+
+def _totals(origin: Origin) -> list[int]:
+    """The numbers of the rows in which Excel's tables show their totals."""
+    found = []
+    for part in origin.package.linked(origin.tab.part, "table"):
+        tag = markup.tags(b"table").search(origin.package.read(part))
+        if tag and markup.attribute(tag[0], b"totalsRowCount") == b"1":
+            area = Area.of(markup.attribute(tag[0], b"ref"))
+            found += [area.bottom] if area.top == origin.row_numbers[0] else []
+    return found
+
+
+def _warn_of_formulas(origin: Origin) -> None:
+    grid = origin.grid
+    if b"</%bf>" % grid.prefix not in grid.xml:
+        return
+    for found in _NO_RESULT.finditer(grid.xml):
+        start = grid.xml.rfind(b"<%bc " % grid.prefix, 0, found.start())
+        tag = grid.xml[start : grid.xml.find(b">", start)]
+        if markup.attribute(tag, b"t") != b"str":  # Its result is empty text.
+            warn(
+                f"Formulas of {origin.package.path}, such as "
+                f"{(markup.attribute(tag, b'r') or b'one').decode()}, have no stored results, and "
+                "are read as empty. Open it in a spreadsheet, and save it.",
+                TableReadingWarning,
+            )
+            return
+
+
+def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
+    """The table on the sheet of that ``title``, or on the first that has a ``wanted`` column."""
+    try:
+        package = Package(path)
+        rows, origin, place = _find(package, wanted, title)
+    except (*DAMAGED, CalamineError) as error:
+        raise ValueError(
+            f"{path} is not a whole xlsx workbook, or has a password ({error})."
+        ) from None
+    _fill_merged(rows, origin, place)
+    _warn_of_formulas(origin)
+    above = [[_shown(cell) for cell in row] for row in rows[:place]]
+    columns = list(zip(*rows[place:], strict=True))
+    del rows
+    used = [n for n, column in enumerate(columns) if column.count("") < len(column)]
+    header = [_shown(columns[n][0]) for n in used]
+    cells, mixed = {}, {}
+    for name, n in zip(distinct_names(header), used, strict=True):
+        values = [None if cell == "" else cell for cell in columns[n][1:]]
+        cells[name] = _series(values)
+        if cells[name].dtype == pl.String and set(map(type, values)) - {str, type(None)}:
+            mixed[name] = values
+    origin = origin._replace(
+        row_numbers=origin.row_numbers[place:], column_numbers=origin.column_numbers[used]
+    )
+    note = [f"sheet {origin.title!r}"] if len(package.tabs()) > 1 else []
+    page = Page(pl.DataFrame(cells), header, above, origin, note, mixed)
+    page.rows = page.rows[~np.isin(origin.row_numbers[1:], _totals(origin))]
+    return page
