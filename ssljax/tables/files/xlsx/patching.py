@@ -12,13 +12,14 @@ from ssljax.tables.files.xlsx import markup, ranges
 from ssljax.tables.files.xlsx.markup import Area, Grid
 from ssljax.tables.files.xlsx.reading import Page
 
+_EMPTY = b"/>"
 _SPANS = re.compile(rb' spans="[^"]*"')
 
 
 def _content(value: Any, prefix: bytes) -> bytes:
     """A cell's XML after its place and style. Text stands in the cell, and is never a formula."""
     if value is None or value == "":
-        return b"/>"
+        return _EMPTY
     if isinstance(value, int | float) and abs(value) < 1e15:
         kind, text = (b' t="b"', int(value)) if isinstance(value, bool) else (b"", value)
         return b"%b><%bv>%a</%bv></%bc>" % (kind, prefix, text, prefix, prefix)
@@ -71,26 +72,25 @@ def _formulas(page: Page, last: int) -> list[Area]:
 
 
 def _row_with(
-    grid: Grid, start: int, stop: int, number: int, new: dict[int, bytes], style: bytes = b""
+    grid: Grid, start: int, stop: int, number: int, new: dict[int, bytes], style: bytes
 ) -> bytes:
-    """A row's cells, with the ``new`` contents in their columns. A cell keeps its format."""
+    """A row's cells, with the ``new`` contents in their columns. Formats and formulas stay."""
     xml, opening = grid.xml, b"<%bc" % grid.prefix
 
     def cell(column: int, style: bytes) -> bytes:
         return b'%b r="%b%d"%b%b' % (opening, markup.letters(column), number, style, new[column])
 
+    waiting = [column for column in new if new[column] != _EMPTY]
     if xml.endswith(b"c>", start, stop) and grid.last_column(start, stop) < min(new):
-        return xml[start:stop] + b"".join(cell(c, style) for c in new if new[c] != b"/>")
-    parts, at, waiting = [], start, sorted(new)
+        return xml[start:stop] + b"".join([cell(column, style) for column in waiting])
+    parts, at = [], start
     for old in markup.cells(xml, start, stop):
         parts.append(xml[at : old.start])
-        while waiting and waiting[0] < old.column:
-            parts.append(cell(waiting.pop(0), style))
-        if old.column in new and not old.has_formula:
-            parts.append(cell(old.column, _style(old) or style))
-        else:
-            parts.append(xml[old.start : old.stop])
-        waiting = waiting[1:] if old.column in new else waiting
+        while waiting and waiting[0] <= old.column:
+            if (column := waiting.pop(0)) < old.column:
+                parts.append(cell(column, style))
+        is_ours = old.column in new and not old.has_formula
+        parts.append(cell(old.column, _style(old)) if is_ours else xml[old.start : old.stop])
         at = old.stop
     return b"".join([*parts, *(cell(column, style) for column in waiting), xml[at:stop]])
 
