@@ -44,7 +44,7 @@ def _free_columns(page: Page, count: int) -> range:
         # A note at the side is not part of the table.
         if 2 * n_filled > len(page.rows) or (name != "" and (n_filled or column == last + 1)):
             last = int(column)
-    blocks = [*origin.grid.merged(), *ranges.of_tables(origin).values(), *_formulas(page, last)]
+    blocks = [*origin.grid.merged(), *origin.tables().values(), *_formulas(page, last)]
     for first in range(last + 1, markup.MOST_COLUMNS - count + 2):
         area = Area(top, first, bottom, first + count - 1)
         if taken.isdisjoint(columns := range(first, first + count)) and not any(

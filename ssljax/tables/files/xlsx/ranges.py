@@ -17,13 +17,6 @@ class Grown(NamedTuple):
     headings: dict[int, str]
 
 
-def of_tables(origin: Origin) -> dict[str, Area]:
-    """The part and the range of each Excel table on the sheet."""
-    parts = origin.package.linked(origin.tab.part, "table")
-    found = {part: tags(b"table").search(origin.package.read(part)) for part in parts}
-    return {part: Area.of(attribute(tag[0], b"ref")) for part, tag in found.items() if tag}
-
-
 def _widened(xml: bytes, elements: bytes, within: Area, right: int) -> bytes:
     """Those ``elements`` whose range meets ``within`` reach to column ``right``."""
 
@@ -102,7 +95,7 @@ def grow(page: Page, headings: dict[int, str], right: int) -> Grown:
     """What else changes when our columns, some with new ``headings``, end at ``right``."""
     origin, row = page.origin, page.row_number(-1)
     header = Area(row, int(origin.column_numbers[0]), row, right)
-    parts, tables = {}, of_tables(origin)
+    parts, tables = {}, origin.tables()
     ours = sorted((a.left, part) for part, a in tables.items() if a.meets(header) and a.top == row)
     if ours and (area := tables[part := ours[0][1]]).right < right:
         beside = Area(area.top, area.right + 1, area.bottom, right)

@@ -20,6 +20,7 @@ from ssljax.tables.files.xlsx.package import DAMAGED, Package, Tab
 from ssljax.tables.frames import Columns, distinct_names, series_of
 
 _BYTES_PER_CELL = 150
+_LIST = 30  # Two columns with fewer rows may be a key to the columns, or counts of the classes.
 _NO_RESULT = re.compile(rb"</(?:\w+:)?f>\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</")
 
 
@@ -35,6 +36,14 @@ class Origin(NamedTuple):
     @property
     def title(self) -> str:
         return self.tab.title
+
+    def tables(self) -> dict[str, Area]:
+        """The part and the range of each Excel table on the sheet."""
+        parts = self.package.linked(self.tab.part, "table")
+        found = {part: markup.tags(b"table").search(self.package.read(part)) for part in parts}
+        return {
+            part: Area.of(markup.attribute(tag[0], b"ref")) for part, tag in found.items() if tag
+        }
 
 
 @dataclass
@@ -110,6 +119,19 @@ def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
     return rows, Origin(package, tab, grid, row_numbers[: len(rows)], column_numbers[:width])
 
 
+def _header(
+    rows: list[list[Any]], origin: Origin, wanted: Collection[str]
+) -> tuple[bool, int] | None:
+    """Whether the header names a ``wanted`` column, and its place. Excel's tables come first."""
+    of_tables = [area.top for area in origin.tables().values()]
+    for has_names, names in ((True, wanted), (False, ())):
+        for numbers in (of_tables, origin.grid.numbers[:TOP_ROWS]):
+            places = [n for n in np.searchsorted(origin.row_numbers, numbers) if n < len(rows)]
+            if (found := header_among((rows[n] for n in places), names)) is not None:
+                return has_names, int(places[found])
+    return None
+
+
 def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple[list, Origin, int]:
     """The first sheet with the header. Hidden sheets, pivot tables and short lists come last."""
     tabs = package.tabs()
@@ -118,27 +140,19 @@ def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple
         if not (tabs := [tab for tab in tabs if tab.title.casefold() == title.casefold()]):
             raise ValueError(f"{package.path} has no sheet {title!r}, only {titles}.")
     tabs.sort(key=lambda tab: (not tab.is_visible, bool(package.linked(tab.part, "pivotTable"))))
-    best: Any = None
+    best, best_rank = None, (False, False, False)
     for tab in tabs:
         rows, origin = _values(package, tab)
-        filled = [
-            n
-            for n in np.searchsorted(origin.row_numbers, origin.grid.numbers[:TOP_ROWS])
-            if n < len(rows)
-        ]
-        for has_names, names in ((True, wanted), (False, ())):
-            if (found := header_among((rows[n] for n in filled), names)) is not None:
-                place = int(filled[found])
-                is_list = sum(cell != "" for cell in rows[place]) == 2 and len(rows) - place < 30
-                rank = has_names, tab.is_visible, not is_list
-                if best is None or rank > best[0]:
-                    best = rank, (rows, origin, place)
-                break
-        if best and all(best[0]):
+        if header := _header(rows, origin, wanted):
+            has_names, place = header
+            is_list = sum(cell != "" for cell in rows[place]) == 2 and len(rows) - place < _LIST
+            if (rank := (has_names, tab.is_visible, not is_list)) > best_rank or not best:
+                best, best_rank = (rows, origin, place), rank
+        if all(best_rank):
             break
     if best is None:
         raise ValueError(f"{package.path} has no table with two columns or more.")
-    return best[1]
+    return best
 
 
 def _fill_merged(rows: list[list[Any]], origin: Origin, header: int) -> None:
@@ -154,14 +168,13 @@ def _fill_merged(rows: list[list[Any]], origin: Origin, header: int) -> None:
 
 
 def _totals(origin: Origin) -> list[int]:
-    """The numbers of the rows in which Excel's tables show their totals."""
-    found = []
-    for part in origin.package.linked(origin.tab.part, "table"):
-        tag = markup.tags(b"table").search(origin.package.read(part))
-        if tag and markup.attribute(tag[0], b"totalsRowCount") == b"1":
-            area = Area.of(markup.attribute(tag[0], b"ref"))
-            found += [area.bottom] if area.top == origin.row_numbers[0] else []
-    return found
+    """The numbers of the rows in which the Excel tables under our header show their totals."""
+    return [
+        area.bottom
+        for part, area in origin.tables().items()
+        if area.top == origin.row_numbers[0]
+        and markup.attribute(origin.package.read(part), b"totalsRowCount") == b"1"
+    ]
 
 
 def _warn_of_formulas(origin: Origin) -> None:
