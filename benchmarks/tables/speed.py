@@ -8,12 +8,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import polars as pl
+import xlsxwriter
 
 from benchmarks.tables.made_up import tickets
 from benchmarks.timing import in_new_process, machine, peak_gigabytes, warm_seconds
@@ -33,7 +35,14 @@ STAGES = {
 def write_half_labelled(table: pl.DataFrame, label: str, path: Path) -> None:
     """With 100 labels."""
     shown = pl.Series(np.random.default_rng(0).permutation(len(table)) < 100)
-    table.with_columns(pl.when(shown).then(label)).write_csv(path)
+    table = table.with_columns(pl.when(shown).then(label))
+    if path.suffix == ".csv":
+        table.write_csv(path)
+        return
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        page = book.add_worksheet()
+        for number, row in enumerate(chain([table.columns], table.iter_rows())):
+            page.write_row(number, 0, row)
 
 
 def wait(adult: Path, folder: Path) -> None:
@@ -64,7 +73,7 @@ def stages(source: Path) -> tuple[Counter, float]:
 
         return run
 
-    flags = [str(source), "--label", "kind", "--suggest", "10", "-o", f"{source}.out.csv"]
+    flags = [str(source), "--label", "kind", "--suggest", "10", "-o", str(source)]
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         for stage, (owner, name) in STAGES.items():
@@ -81,18 +90,21 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
     parser.add_argument("--data", type=Path, help="the folder that holds sheets/adult.csv")
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--formats", nargs="*", choices=["csv", "xlsx"], default=["csv", "xlsx"])
     args = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
         if args.data:
             wait(args.data / "sheets" / "adult.csv", Path(folder))
-        for n_rows in [200] if args.quick else args.rows:
-            source = Path(folder, "long.csv")
+        for suffix, n_rows in product(args.formats, [200] if args.quick else args.rows):
+            source = Path(folder, f"long.{suffix}")
             write_half_labelled(tickets(n_rows), "kind", source)
+            size = source.stat().st_size / 1e6
             spent, peak = in_new_process(stages, source)
             times = ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in spent.items())
-            size = source.stat().st_size / 1e6
-            print(f"{n_rows:,} rows, {size:.0f} MB: {times}; peak {peak:.2f} GB", flush=True)
+            print(
+                f"{suffix}, {n_rows:,} rows, {size:.0f} MB: {times}; peak {peak:.2f} GB", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -119,6 +119,8 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     start = time.perf_counter()
     if not (args.label or args.model or args.suggest):
         raise ValueError("Name the column of labels with --label, or start with --suggest N.")
+    if args.model and args.label is None:
+        args.label = getattr(_table_in(estimator), "label_name_", None)
     wanted = _wanted(args, estimator)
     sheet = _read(args, wanted, args.input)
     columns = sheet.columns()
@@ -150,6 +152,7 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
             day_first=args.day_first,
         )
         found, of_features = _fit(args, estimator, features, labels)
+        estimator.label_name_ = label
         readings = of_features | readings
     if args.output:
         with overwriting.writing(args) as file:

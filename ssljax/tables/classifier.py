@@ -57,6 +57,8 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ----------
     columns_ : dict
         For each column, its kind, or ``"left out: "`` and the reason.
+    label_name_ : str or None
+        The name of y, if it had one. The command's ``--model`` keeps the labels in that column.
     estimator_ : estimator
         The fitted one. Its attributes, such as ``classes_``, ``transduction_``,
         ``estimated_error_`` and ``novelty_``, are this classifier's too.
@@ -144,6 +146,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         estimator = self._next_estimator()
         self._encoder, features = self._learn(X, y, _mark_of(estimator))
         self.estimator_ = estimator.fit(features, y)
+        self.label_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
         return self
 
     def fit_predict(self, X: Any, y: Any) -> np.ndarray:
@@ -264,6 +267,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if "estimator_" not in other:
             return state
         fitted, tensors = encoder.state()
+        fitted |= {"label_name": other.pop("label_name_")}
         return state | {"fitted": fitted, "tensors": tensors, "best": other.pop("estimator_")}
 
     def __setstate__(self, state: states.State) -> None:
@@ -273,7 +277,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.__dict__.update(state["settings"] | state["other"])
         if "best" in state:
             self._encoder = Encoder.of_state(state["fitted"], state["tensors"])
-            self.estimator_ = state["best"]
+            self.estimator_, self.label_name_ = state["best"], state["fitted"]["label_name"]
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         return states.reduced(self) or super().__reduce_ex__(protocol)

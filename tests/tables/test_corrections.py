@@ -158,9 +158,11 @@ def test_a_correction_in_parquet():
 def test_a_saved_model_keeps_given_labels_and_corrections_and_marks_where_it_disagrees():
     assert run(rows(), "--save", "model") == 0
     edit({(0, "kind"): "Dog", (2, "kind"): "ferret", (20, "predicted"): "dog", (21, "kind"): "?"})
-    assert again("--model", "model") == 0
+    assert run(None, "--model", "model", source="out.csv", label=()) == 0
     found = [(row[8], row[10]) for row in read()[1:]]
     assert [found[row] for row in (0, 2, 20)] == [
         (c, "suspect label") for c in ("dog", "ferret", "dog")
     ]
     assert found[1] == found[21] == ("dog", "")
+    assert run(None, "--model", "model", source="out.csv", label=("--label", "")) == 0
+    assert column(read(), "predicted")[:4] == TRUTH[:4].tolist()

@@ -36,7 +36,7 @@ def _hashed(state: dict[str, Any]) -> dict[str, Any]:
         if "words" in learned:
             tensors[f"table_{number}_words"] = hashes(learned.pop("words"))
             learned |= {"unseen": 0.5, "n_alone": learned.get("n_alone", 0)}
-    return state | {"fitted": fitted | {"learned": columns}, "tensors": tensors}
+    return state | {"fitted": fitted | {"learned": columns, "label_name": None}, "tensors": tensors}
 
 
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
