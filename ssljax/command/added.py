@@ -13,13 +13,11 @@ from ssljax.command.labels import Labels, as_typed
 from ssljax.command.record import Typed
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files.sheet import Written
-from ssljax.tables.frames import Columns, plain_name
+from ssljax.tables.frames import RECORD, Columns, plain_name
 
 _ROLES = ("predicted", "confidence", "review")
 N_ADDED = len(_ROLES) + 1
 _PREFIX = "ssljax_"
-# Its name lists those of the other three that had to give way to a column of the user's.
-_RECORD = re.compile(r"(?:ssljax_)+record(?: \((.*)\))?")
 
 
 class Added(NamedTuple):
@@ -51,7 +49,7 @@ def _recorded(names: Sequence[str]) -> list[str]:
     """The four names that go with the last record among ``names``, if there is one."""
     spelt = {plain_name(name): name for name in reversed(names)}
     for name in reversed(names):
-        if found := _RECORD.fullmatch(plain_name(name)):
+        if found := RECORD.fullmatch(plain_name(name)):
             listed = {_role(one): one for one in (found[1] or "").split()}
             ours = (listed.get(role, role) for role in _ROLES)
             return [*(spelt.get(one, one) for one in ours), name]
@@ -96,7 +94,7 @@ def find_added(columns: Columns, label: str | None, classes: Collection[object] 
                 "count. Copy them into the column of labels.",
                 TableReadingWarning,
             )
-    ours = [name for name in columns if name in names or _RECORD.fullmatch(plain_name(name))]
+    ours = [name for name in columns if name in names or RECORD.fullmatch(plain_name(name))]
     others = {n: column for n, column in columns.items() if n != label and n not in ours}
     known = {*as_typed(labels).drop_nulls().unique(), *map(str, classes)}
     earlier = [name for name in ours if name != label] + _without_record(others, known)

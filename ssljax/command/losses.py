@@ -69,7 +69,7 @@ def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, s
 
 
 def _saved_elsewhere(path: Path) -> bool:
-    from ssljax.tables.files.xlsx import is_sealed  # It needs an extra.
+    from ssljax.tables.files.xlsx.package import is_sealed  # It needs an extra.
 
     with zipfile.ZipFile(path) as archive:
         return not is_sealed(archive)

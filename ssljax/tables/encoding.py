@@ -10,7 +10,7 @@ import polars as pl
 from ssljax.tables import categories, cells, pooling, quantities, texts
 from ssljax.tables.cells import Habits
 from ssljax.tables.features import Features, Learned
-from ssljax.tables.frames import Columns, find_column, has_names, read_columns
+from ssljax.tables.frames import RECORD, Columns, find_column, has_names, read_columns
 from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, LABELS, NO_WORDS
 from ssljax.tables.leaks import Labels, are_labels
 from ssljax.tables.reading import read_again, read_table
@@ -96,11 +96,12 @@ class Encoder:
 
 
 def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
-    """The readings that the user has chosen."""
+    """The readings that the user has chosen, and that of the command's record."""
     if not isinstance(kinds, Mapping | None) or any(k not in KINDS for k in (kinds or {}).values()):
         raise ValueError(f"kinds must map columns to some of {KINDS}, and is {kinds!r}.")
     ignored = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
-    chosen = {find_column(name, columns): kind for name, kind in (kinds or {}).items()}
+    chosen = {name: "left out: earlier answers" for name in columns if RECORD.fullmatch(name)}
+    chosen |= {find_column(name, columns): kind for name, kind in (kinds or {}).items()}
     return chosen | {find_column(name, columns): IGNORED for name in ignored}
 
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -15,6 +16,9 @@ import polars as pl
 from scipy import sparse
 
 Columns = dict[str, pl.Series]
+# The column in which the command records its answers. Its name lists those of the command's other
+# columns that had to give way to one of the user's.
+RECORD = re.compile(r"(?:ssljax_)+record(?: \((.*)\))?")
 
 # pandas' frequencies, in NumPy's units.
 _PERIODS = {unit: (unit, 1) for unit in ("Y", "M", "W", "D", "h", "s", "ms", "us", "ns")}

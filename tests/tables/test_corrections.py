@@ -7,6 +7,7 @@ import openpyxl
 import polars as pl
 import pytest
 
+import ssljax
 from tests.tables.pets import TRUTH, N, rows, text
 from tests.tables.running import ADDED, again, column, edit, read, run
 
@@ -124,6 +125,16 @@ def test_answers_without_a_record_stay_beside_the_new_and_are_no_features():
     out = read("in.csv")
     assert [row[:-4] for row in out] == old
     assert column(out, "ssljax_confidence") == column(first, "confidence")
+
+
+def test_the_record_is_no_feature_in_python_either():
+    assert run(rows()) == 0
+    table = pl.read_csv("out.csv").drop(ADDED[:3])
+    model = ssljax.TableClassifier().fit(table, table["kind"])
+    assert (model.columns_["ssljax_record"], model.label_name_) == (
+        "left out: earlier answers",
+        "kind",
+    )
 
 
 def test_first_labels_may_be_typed_as_predictions():

@@ -17,9 +17,9 @@ def _read(path: Path, wanted: Collection[str], page: str | None, **text: str | N
 
             return parquet.read(path)
         case ".xlsx":
-            from ssljax.tables.files import xlsx
+            from ssljax.tables.files.xlsx import reading
 
-            return xlsx.read(path, wanted, page)
+            return reading.read(path, wanted, page)
         case ".tsv":
             text["separator"] = text["separator"] or "\t"
     return delimited.read(path, wanted, **text)

@@ -13,9 +13,7 @@ except ImportError:
 from ssljax.tables.files.sheet import Sheet, Written
 from ssljax.tables.files.xlsx import new, patching
 from ssljax.tables.files.xlsx.package import is_sealed
-from ssljax.tables.files.xlsx.reading import Page, read
-
-__all__ = ["check", "is_sealed", "read", "write"]
+from ssljax.tables.files.xlsx.reading import Page
 
 
 def check(sheet: Sheet, n_added: int, path: Path) -> None:
