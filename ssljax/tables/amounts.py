@@ -49,6 +49,8 @@ def _sign(shape: str, unit: str) -> float | None:
 
 def unit_of(text: pl.Series) -> str:
     """The hash of the word, such as kg or Rp, that stands by most of the numbers, if one does."""
+    if not text.str.contains(r"[^-+0-9.,]").any():
+        return ""
     digits, shapes = _parted(text.drop_nulls())
     counts: Counter[tuple[str, bool]] = Counter()
     for shape, count in shapes.alias("shape").value_counts().iter_rows():

@@ -1,101 +1,116 @@
 """A spelled column of categories as one-hot features. Only the values' hashes are kept."""
 
+import re
+from collections import Counter, defaultdict
+
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.storage.hashes import hashes
-from ssljax.tables import cells
+from ssljax.tables.cells import GAPS
 from ssljax.tables.features import Features, Learned, nothing, places_among, warn_of_unseen
 
 _MOST_CATEGORIES = 100
-_CODE = r"^0*(\d+)$"
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
+_PADDED = re.compile(r"-?\d+\.\d{3}0")  # As ``frames`` writes a number among words.
 
 
-def _spellings(text: pl.Series) -> pl.DataFrame:
-    """Each distinct ``cell``, its ``count``, its ``spelling``, and the ``key`` that folds it."""
-    counts = text.fill_null("").alias("cell").value_counts()
-    spelling, key = counts["cell"], cells.folded(counts["cell"]).fill_null("")
-    key = key.str.replace(r"^(-?\d+\.\d{3})0$", "$1")  # As ``frames`` writes a number among words.
-    return counts.with_columns(
-        spelling=spelling.str.strip_chars_end("."), key=key.str.strip_chars_end(".")
-    )
+def _spelling(cell: str) -> str:
+    return cell.rstrip(".")
 
 
-def _keys_of_several(table: pl.DataFrame, name: str, *, is_chosen: bool) -> list[str]:
+def _key(cell: str) -> str:
+    """What all the spellings of a value share. That of a gap is empty."""
+    if (folded := cell.lower()) in GAPS:
+        return ""
+    return folded[:-1] if _PADDED.fullmatch(folded) else _spelling(folded)
+
+
+def _keys_of_several(counts: dict[str, int], name: str, *, is_chosen: bool) -> set[str]:
     """The keys whose spellings are different categories, as AA and Aa are, and Cat and CAT not."""
-    filled = table.filter(pl.col("key") != "")
-    counts = filled.group_by("key", "spelling").agg(pl.sum("count"))
-    is_common = (pl.col("count") >= 3) & (pl.col("count") >= 0.05 * pl.sum("count").over("key"))
-    common = counts.filter(is_common).group_by("key").agg(pl.col("spelling").sort())
-    several = dict(common.filter(pl.col("spelling").list.len() > 1).sort("key").iter_rows())
-    if is_chosen or filled["key"].n_unique() == 1:  # Else nothing would be left of the column.
-        return list(several)
-    pairs = [key for key in several if key[::2] == key[1::2]]  # No word is spelled so.
-    if codes := [several[key] for key in several if len(key) <= 2 and key not in pairs]:
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for cell, count in counts.items():
+        groups[_key(cell)][_spelling(cell)] += count
+    groups.pop("", None)
+    common = {
+        key: sorted(one for one, count in group.items() if count >= max(3, group.total() / 20))
+        for key, group in groups.items()
+        if len(group) > 1
+    }
+    several = {key for key in common if len(common[key]) > 1}
+    if is_chosen or len(groups) == 1:  # Else nothing would be left of the column.
+        return several
+    pairs = {key for key in several if key[::2] == key[1::2]}  # No word is spelled so.
+    if codes := [key for key in several - pairs if len(key) <= 2]:
         warn(
-            f"Column {name!r}: {codes[0]} are read as one category. If letter case tells them "
-            f'apart, give kinds={{{name!r}: "category"}} (--kind).',
+            f"Column {name!r}: {common[min(codes)]} are read as one category. If letter case tells "
+            f'them apart, give kinds={{{name!r}: "category"}} (--kind).',
             TableReadingWarning,
         )
     return pairs
 
 
-def _is_na_a_name(table: pl.DataFrame, *, is_chosen: bool) -> bool:
+def _is_na_a_name(cells: list[str], *, is_chosen: bool) -> bool:
     """It is among codes such as EU, or where the column has another way to write a gap."""
-    gaps, names = (table.filter((pl.col("key") == "") == side)["cell"] for side in (True, False))
-    n_others = (gaps.str.to_lowercase() != "na").sum()
-    are_codes = names.str.contains(r"^\p{Lu}{2,}$").all()
-    return are_codes or n_others == 1 or (is_chosen and n_others > 0)
+    n_other_gaps = sum(not _key(cell) and cell.lower() != "na" for cell in cells)
+    are_codes = all(len(c) > 1 and c.isalpha() and c.isupper() for c in cells if _key(c))
+    return are_codes or n_other_gaps == 1 or (is_chosen and n_other_gaps > 0)
 
 
 def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
     """The commonest values, and the features of any other. A gap is a value too."""
-    table = _spellings(text)
-    is_apart = pl.col("key").is_in(_keys_of_several(table, text.name, is_chosen=is_chosen))
-    if _is_na_a_name(table, is_chosen=is_chosen):
-        is_apart |= pl.col("cell").is_in(["NA", "Na"])
-    value = pl.when(is_apart).then("spelling").otherwise("key").alias("value")
-    counts = table.group_by(value).agg(pl.sum("count"))
+    cells = dict(text.fill_null("").alias("cell").value_counts().iter_rows())
+    several = _keys_of_several(cells, text.name, is_chosen=is_chosen)
+    names = ("NA", "Na") if _is_na_a_name(list(cells), is_chosen=is_chosen) else ()
+    counts: Counter[str] = Counter()
+    for cell, count in cells.items():
+        counts[_spelling(cell) if _key(cell) in several or cell in names else _key(cell)] += count
     if len(counts) == 1:
         return {}
-    common = counts.sort("count", "value", descending=[True, False]).head(_MOST_CATEGORIES)
+    common = sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_CATEGORIES]
+    is_whole = len(common) == len(counts)
     # Where no row had all zeros, they would be far from every row. The mean favours none.
-    shares = common["count"].to_numpy() / len(text) * (len(common) == len(counts))
+    shares = np.array([counts[value] for value in common]) / len(text) * is_whole
     # After Good and Turing, new values come about as often as those that only just got a place.
-    least = 1 if len(common) == len(counts) else common["count"][-1] + 1
-    n_filled = counts.filter(pl.col("value") != "")["count"].sum()
-    n_known = common.filter(pl.col("value") != "", pl.col("count") > least)["count"].sum()
-    arrays = {"values": hashes(common["value"]), "other": shares.astype(np.float32)}
-    zeros_count = counts["value"].str.extract(_CODE).drop_nulls().is_duplicated().any()  # 07 and 7
-    return arrays | {"unseen": 1 - int(n_known) / int(n_filled), "zeros_count": zeros_count}
+    least = 1 if is_whole else counts[common[-1]] + 1
+    n_known = sum(counts[value] for value in common if value and counts[value] > least)
+    codes = [value.lstrip("0") for value in counts if value.isdecimal()]
+    return {
+        "values": hashes(common),
+        "other": shares.astype(np.float32),
+        "unseen": 1 - n_known / (len(text) - counts[""]),
+        "zeros_count": len(set(codes)) < len(codes),
+    }
 
 
-def _with_other_zeros(keys: pl.Series, known: np.ndarray) -> pl.Series:
+def _with_other_zeros(cells: list[str], known: np.ndarray, name: str) -> dict[str, int]:
     """The places of codes such as 02139, from which a spreadsheet has taken the zeros."""
-    bare = keys.str.extract(_CODE)
-    places = (places_among(known, "0" * n_zeros + bare) for n_zeros in range(8))
-    return pl.select(pl.coalesce(places)).to_series()
+    padded = {c: ["0" * n + c.lstrip("0") for n in range(8)] for c in cells if c.isdecimal()}
+    places = places_among(known, {code for codes in padded.values() for code in codes})
+    found = {cell: places[code] for cell in padded for code in padded[cell] if code in places}
+    if found:
+        warn(
+            f"Column {name!r}: codes such as {min(found)!r} differ only in their leading zeros "
+            "from those that the model knows, and are read as those.",
+            TableReadingWarning,
+        )
+    return found
 
 
 def apply_category(text: pl.Series, learned: Learned) -> Features:
     """One-hot."""
-    known, table = learned["values"], _spellings(text)
-    places = places_among(known, table["spelling"]).fill_null(places_among(known, table["key"]))
-    if places.has_nulls() and not learned["zeros_count"]:
-        mended = _with_other_zeros(table["key"].set(places.is_not_null(), None), known)
-        if len(changed := table["cell"].filter(mended.is_not_null())):
-            warn(
-                f"Column {text.name!r}: codes such as {changed.min()!r} differ only in their "
-                "leading zeros from those that the model knows, and are read as those.",
-                TableReadingWarning,
-            )
-        places = places.fill_null(mended)
-    codes = text.fill_null("").replace_strict(table["cell"], places.fill_null(len(known)))
-    is_filled = text.is_in(table.filter(pl.col("key") != "")["cell"].implode()).fill_null(False)
-    unseen = text.filter(is_filled & (codes == len(known)))
-    warn_of_unseen(unseen, int(is_filled.sum()), learned, "categories")
+    text, known = text.fill_null(""), learned["values"]
+    # Of the two, the spelling comes last, and so wins.
+    forms = {cell: (_key(cell), _spelling(cell)) for cell in text.unique()}
+    by_form = places_among(known, {form for both in forms.values() for form in both})
+    places = {cell: by_form[form] for cell in forms for form in forms[cell] if form in by_form}
+    if not learned["zeros_count"]:
+        places |= _with_other_zeros([c for c in forms if c not in places], known, text.name)
+    codes = text.replace_strict(places, default=len(known), return_dtype=pl.Int32)
+    if unseen := [cell for cell in forms if cell not in places and _key(cell)]:
+        n_filled = int((~text.is_in([cell for cell in forms if not _key(cell)])).sum())
+        warn_of_unseen(text.filter(text.is_in(unseen)), n_filled, learned, "categories")
     rows = np.vstack([np.eye(len(known), dtype=np.float32), learned["other"]])
     return Features(nothing(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])

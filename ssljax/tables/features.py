@@ -3,6 +3,7 @@
 Each kind has a ``learn`` that gives plain values and arrays, and an ``apply`` that needs no more.
 """
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,12 +29,11 @@ def nothing(values: pl.Series) -> np.ndarray:
     return np.empty((len(values), 0), np.float32)
 
 
-def places_among(known: np.ndarray, words: pl.Series) -> pl.Series:
-    """Each word's position among the ``known`` hashes, or null."""
-    distinct = words.drop_nulls().unique()
-    table = pl.DataFrame({"hash": known}).with_row_index().unique("hash", keep="first")
-    found = pl.Series(hashes(distinct)).replace_strict(table["hash"], table["index"], default=None)
-    return words.replace_strict(distinct, found, default=None, return_dtype=pl.UInt32)
+def places_among(known: np.ndarray, words: Collection[str]) -> dict[str, int]:
+    """The position of each word whose hash is ``known``."""
+    places = {one: place for place, one in reversed(list(enumerate(known.tolist())))}
+    pairs = zip(words, hashes(words).tolist(), strict=True)
+    return {word: places[one] for word, one in pairs if one in places}
 
 
 def warn_of_unseen(unseen: pl.Series, n_filled: int, learned: Learned, what: str) -> None:

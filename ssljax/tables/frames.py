@@ -87,7 +87,8 @@ class _Number(float):
 
 def _from_objects(cells: list[Any]) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
-    is_uniform = types <= {str} or all(map(_is_number, types))
+    n_numeric = sum(issubclass(one, Real | Decimal | timedelta) for one in types)
+    is_uniform = not n_numeric or all(map(_is_number, types))
     return series_of(cells if is_uniform else list(map(_alike_in_any_column, cells)))
 
 

@@ -49,12 +49,16 @@ class Evidence(NamedTuple):
 def _of_numbers(typed: pl.Series, habits: Habits) -> Evidence:
     is_doubtful = typed.str.contains(r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:\D+[23]?)?$")
     others = cells.sample_of(typed.filter(~is_doubtful & typed.str.contains(r"[.,]\d")))
+    if not others.str.contains(r",|\..*\.").any():  # Most columns, and no reading is needed.
+        return Evidence(others, others.clear(), typed.filter(is_doubtful))
     found = Evidence.of(others, *amounts.readings(cells.folded(others), habits.unit))
     return found._replace(doubtful=typed.filter(is_doubtful))
 
 
 def _without_slips(found: Evidence) -> Evidence:
     """Where 45,000 keeps its zeros, a rare 12,50 is a slip, and no sign of a decimal comma."""
+    if found.doubtful.is_empty():
+        return found
     sides = []
     for mark, telling in zip(".,", found[:2], strict=True):
         is_short = telling.str.contains(rf"^\D*\d+[{mark}]\d\d?\D*$")
@@ -108,10 +112,16 @@ def agreed(columns: Iterable[Evidence]) -> bool | None:
     return choices.pop() if len(choices) == 1 else None
 
 
-def warn_of_doubt(name: str, kind: str, found: Evidence, choice: bool | None) -> None:
-    """Warn if cells could be read in two ways, and nothing chose, or other cells disagree."""
+def warn_of_doubt(
+    name: str, kind: str, found: Evidence, choice: bool | None, *, is_settled: bool
+) -> None:
+    """Warn if cells could be read in two ways, and the others disagree or say too little.
+
+    ``is_settled``: the ``choice`` rests on more than these cells.
+    """
     backing, against = (found.second, found.first) if choice else (found.first, found.second)
-    if found.doubtful.is_empty() or not (len(against) or (choice is None and not len(backing))):
+    is_backed = len(backing) > (_FEW * len(found.doubtful) if kind == "date" else 0)
+    if found.doubtful.is_empty() or (against.is_empty() and (is_settled or is_backed)):
         return
     (how, same), (_, other) = _ADVICE[kind][:: -1 if choice else 1]
     though = f", though {against.min()!r} is written the other way" if len(against) else ""

@@ -69,6 +69,10 @@ def are_labels(column: pl.Series, labels: Labels) -> bool:
     given = labels.given
     if len(column) != len(given) or not given.any():  # The estimator refuses those.
         return False
+    # Most columns vary on the first unlabelled rows, and differ from the first label.
+    first, *rest = _keys(column.gather([given.argmax(), *np.flatnonzero(~given)[:50]]))
+    if first != labels.text[0] and len(set(rest)) != 1:
+        return False
     n_classes = labels.text.n_unique()
     if _keys(column.filter(given).head(1000)).n_unique() > 2 * n_classes + 1:
         return False

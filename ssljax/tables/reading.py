@@ -39,6 +39,8 @@ def _values(typed: pl.Series, kind: str, written: Habits) -> pl.Series:
 
 
 def _warn_of_lost(typed: pl.Series, kind: str, values: pl.Series) -> None:
+    if values.null_count() == typed.null_count():
+        return
     unread = cells.as_text(typed.filter(values.is_null()))
     if len(lost := unread.filter(cells.with_value(cells.folded(unread)))):
         warn(
@@ -76,18 +78,19 @@ def read_table(
     usual = {k: habits.agreed(found[n] for n in found if looks[n][0] == k) for k in _QUANTITIES}
     for name, typed in columns.items():
         kind, written = looks[name]
-        choice = None
+        choice, is_settled = None, False
         if kind in _QUANTITIES:
             own = found[name].favours_second() if name in found else None
             choices = habits.choice_in(given, kind), own, usual[kind]
             choice = next((one for one in choices if one is not None), None)
+            is_settled = choices[0] is not None or (own is None and choice is not None)
             written = habits.with_choice(written, kind, choice)
         values = _values(typed, kind, written) if kind in KINDS else typed
         if kind == "number" and name not in chosen:
             kind = kind_of_numbers(values, typed)
             values = values if kind == "number" else cells.as_text(typed)
         if kind in _QUANTITIES and name in found:
-            habits.warn_of_doubt(name, kind, found[name], choice)
+            habits.warn_of_doubt(name, kind, found[name], choice, is_settled=is_settled)
             if len(found[name].doubtful):  # New rows must be read as these were.
                 written = habits.with_choice(written, kind, bool(choice))
         if kind in KINDS:
@@ -100,8 +103,8 @@ def read_again(typed: pl.Series, kind: str, settled: Habits, given: Habits) -> p
     if kind in _QUANTITIES:
         settled = habits.with_choice(settled, kind, habits.choice_in(given, kind))
     if _is_written(typed, kind):
-        found = habits.evidence(typed, kind, settled)
-        habits.warn_of_doubt(typed.name, kind, found, habits.choice_in(settled, kind))
+        found, choice = habits.evidence(typed, kind, settled), habits.choice_in(settled, kind)
+        habits.warn_of_doubt(typed.name, kind, found, choice, is_settled=choice is not None)
     values = _values(typed, kind, settled).alias(typed.name)
     _warn_of_lost(typed, kind, values)
     return values

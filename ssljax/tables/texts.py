@@ -31,7 +31,9 @@ def _weighted(text: pl.Series, learned: Learned) -> tuple[Any, np.ndarray]:
     for start in range(0, len(text), _BLOCK):
         block = text.slice(start, _BLOCK)
         words = _words(block)
-        known = words.with_columns(places_among(learned["words"], words["word"])).drop_nulls()
+        found = places_among(learned["words"], words["word"].unique().to_list())
+        columns = words["word"].replace_strict(found, default=None, return_dtype=pl.UInt32)
+        known = words.with_columns(columns).drop_nulls()
         places = known["row"].to_numpy(), known["word"].to_numpy()
         shape = len(block), len(learned["words"])
         rows = sparse.csr_array((np.ones(len(known), np.float32), places), shape)

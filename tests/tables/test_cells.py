@@ -173,6 +173,12 @@ def test_one_slip_does_not_change_how_its_column_is_read():
     assert values([str(one).replace(".", ",") for one in measured]) == measured
 
 
+def test_one_date_that_turns_a_long_column_round_names_the_flag():
+    firsts = [f"{month:02}/01/{year}" for month in range(1, 13) for year in (2021, 2022, 2023)]
+    with pytest.warns(TableReadingWarning, match="the day first.*--no-day-first"):
+        values([*firsts, "13/01/2024"])
+
+
 def test_only_columns_of_numbers_speak_of_the_decimal_mark():
     table = {"x": ["1.250", "3.125"], "y": ["1.5", "2"], "host": ["192.168.100.200", "10.0.0.1"]}
     assert readings(table)["x"].values.to_list() == [1.25, 3.125]
