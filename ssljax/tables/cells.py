@@ -53,7 +53,8 @@ def spelled(column: pl.Series) -> pl.Series:
     if column.dtype.is_numeric():
         return _finite(column.cast(pl.Float64))
     if column.dtype in (pl.Date, pl.Datetime):
-        return column
+        # A database's "infinity" lies beyond any calendar.
+        return column.set((column.dt.epoch("d").abs() > 3e6).fill_null(False), None)
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells, pl.String)

@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -63,10 +64,16 @@ def series_of(cells: Sequence[Any]) -> pl.Series:
     """Python objects as numbers if all of them are, and otherwise as text. None is a gap."""
     types = set(map(type, cells)) - {type(None)}
     if types and all(map(_is_number, types)):
-        return pl.Series(np.array(cells, np.float64))
+        with suppress(OverflowError):
+            return pl.Series(np.array(cells, np.float64))
     if not types <= {str}:
         cells = [None if cell is None else str(cell) for cell in cells]
-    return pl.Series(cells, dtype=pl.String)
+    try:
+        return pl.Series(cells, dtype=pl.String)
+    except UnicodeEncodeError:  # Half of a surrogate pair.
+        return pl.Series(
+            [c and c.encode(errors="replace").decode() for c in cells], dtype=pl.String
+        )
 
 
 def _alike_in_any_column(cell: Any) -> Any:
@@ -85,7 +92,8 @@ class _Number(float):
         return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
-def _from_objects(cells: list[Any]) -> pl.Series:
+def from_objects(cells: Sequence[Any]) -> pl.Series:
+    """``series_of`` for features: a number among words is still read as that number."""
     types = set(map(type, cells)) - {type(None)}
     n_numeric = sum(issubclass(one, Real | Decimal | timedelta) for one in types)
     is_uniform = not n_numeric or all(map(_is_number, types))
@@ -99,15 +107,23 @@ def _from_numpy(values: np.ndarray) -> pl.Series:
         return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
     if values.dtype.kind in "biuf":
         return pl.Series(values.astype(np.float64) if values.dtype.kind == "f" else values)
-    return _from_objects((values.astype(str) if values.dtype.kind == "S" else values).tolist())
+    return from_objects((values.astype(str) if values.dtype.kind == "S" else values).tolist())
 
 
 def _from_pandas(column: Any) -> pl.Series:
     """Polars' own conversion needs pyarrow, and refuses a column of mixed types."""
-    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "Oc":
         return _from_numpy(column.to_numpy())
-    series = _from_objects(column.astype(object).where(column.notna(), None).tolist())
+    series = from_objects(column.astype(object).where(column.notna(), None).tolist())
     return series.cast(pl.String).cast(pl.Categorical) if column.dtype == "category" else series
+
+
+def from_arrow(column: Any) -> pl.Series:
+    """Polars lacks some of Arrow's types, and time zones such as +05:30."""
+    if not str(column.type).startswith("decimal256"):  # It would panic.
+        with suppress(pl.exceptions.PolarsError):
+            return _without_extension(pl.Series(column))
+    return from_objects(column.to_pylist())
 
 
 def _without_extension(column: pl.Series) -> pl.Series:
@@ -134,7 +150,9 @@ def read_columns(table: Any) -> Columns:
         names, series = table.columns, [_from_pandas(column) for _, column in table.items()]
     elif isinstance(table, Mapping):
         names = table
-        series = [c if isinstance(c, pl.Series) else _from_objects(list(c)) for c in table.values()]
+        series = [c if isinstance(c, pl.Series) else from_objects(list(c)) for c in table.values()]
+    elif hasattr(table, "column_names") and hasattr(table, "schema"):
+        names, series = table.column_names, [from_arrow(column) for column in table.columns]
     elif has_names(table):
         frame = table.collect() if isinstance(table, pl.LazyFrame) else pl.DataFrame(table)
         names, series = frame.columns, frame.get_columns()

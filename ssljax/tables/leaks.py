@@ -70,7 +70,7 @@ def are_labels(column: pl.Series, labels: Labels) -> bool:
     if len(column) != len(given) or not given.any():  # The estimator refuses those.
         return False
     # Most columns vary on the first unlabelled rows, and differ from the first label.
-    first, *rest = _keys(column.gather([given.argmax(), *np.flatnonzero(~given)[:50]]))
+    first, *rest = _keys(column.gather(np.r_[given.argmax(), np.flatnonzero(~given)[:50]]))
     if first != labels.text[0] and len(set(rest)) != 1:
         return False
     n_classes = labels.text.n_unique()

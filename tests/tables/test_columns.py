@@ -251,6 +251,26 @@ TYPES = {
 }
 
 
+@pytest.mark.parametrize(
+    ("column", "kind"),
+    [
+        (pa.array(of(Decimal), pa.decimal256(50, 2)), "number"),
+        (pa.array(SOME, pa.timestamp("s", "+05:30")), "date"),
+        (pa.array([2**31 - 1, *SOME[1:]], pa.date32()), "date"),
+        (pa.array(of(lambda n: (n, 0, 0)), pa.month_day_nano_interval()), "category"),
+        (pa.array(of(lambda n: [n]), pa.list_view(pa.int8())), "category"),
+        (pa.array(SOME).dictionary_encode(), "number"),
+        (np.arange(N) % 3 + 1j, "category"),
+        (pd.Series(of("\udc80 {}".format), dtype=object), "category"),
+        (pd.Series([10**400, *SOME[1:]], dtype=object), "number"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Column 'x' is read as numbers")
+def test_a_type_that_polars_lacks_is_read(column, kind):
+    make = pa.table if isinstance(column, pa.Array) else pd.DataFrame
+    assert encoder_of(make(NUMBERS | {"x": column}), Y).readings["x"] == kind
+
+
 @pytest.mark.parametrize("name", TYPES)
 @pytest.mark.parametrize("library", ["pandas", "arrow", "polars"])
 def test_every_type_is_read_or_left_out_with_a_reason(name, library):
