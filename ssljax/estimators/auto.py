@@ -89,6 +89,23 @@ class AutoClassifier(SemiSupervisedClassifier):
         trust[codes < 0] = np.inf
         self.model_ = dataclasses.replace(model, label_trust=jax.device_put(trust))
         super()._answer_for_all(distinct, codes)
+        self._count_errors_of_copies(distinct, codes)
+
+    def _count_errors_of_copies(self, distinct: DistinctRows, codes: np.ndarray) -> None:
+        """The method's estimate leaves out the copies of labelled rows, which may be most rows."""
+        is_copy = distinct.has_labelled_copy(codes) & (codes < 0)
+        if not is_copy.any():
+            return
+        share, model = is_copy.sum() / np.sum(codes < 0), self.model_
+        error = 1 - self.label_distributions_[is_copy].max(axis=1).mean()
+        # Only a row's second and later labels test that figure.
+        n_trials = np.sum(codes >= 0) - len(np.unique(distinct.group[codes >= 0]))
+        way = 1.28 * np.sqrt(error * (1 - error) / (n_trials + 4))  # For 80%.
+        of_copies = np.clip([error, error - way, error + way], 0, 1)
+        of_others = np.append(model.estimated_error, model.error_interval)
+        found = (share * of_copies + (1 - share) * of_others).astype(np.float32)
+        error, interval = jax.device_put((found[0], found[1:]))
+        self.model_ = dataclasses.replace(model, estimated_error=error, error_interval=interval)
 
     def _of_format_2(self, name: str) -> np.ndarray:
         """One of the model's arrays that format 1 did not have."""

@@ -29,6 +29,7 @@ from ssljax.inputs.features import (
     read_features,
     warn_of_codes,
 )
+from ssljax.inputs.known import KnownRows
 from ssljax.inputs.labels import read_labels, read_shares, split_labels
 from ssljax.inputs.repeats import first_copies
 from ssljax.inputs.seeds import key_of, seed_of
@@ -176,8 +177,9 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, **given: Any) -> Self:
         """``given`` holds the user's own arrays for ``prepare``, such as a graph."""
         self.__dict__.pop("model_", None)
+        self.__dict__.pop("_known", None)
         bar = fit_bar(type(self).__name__, 3, verbose=bool(self.verbose))
-        with whole_or_unfitted(self, "_input_map", "_model_row"), usual_jax():
+        with whole_or_unfitted(self, "_input_map", "_model_row", "_known"), usual_jax():
             seed = seed_of(self.random_state)
             with bar as progress:
                 with doing("reading X"):
@@ -264,9 +266,12 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         """Carry the answers from the model's rows to the user's."""
         if distinct.group.max() + 1 == len(codes) and not distinct.slips:
             return
-        probabilities = distinct.answers(self.label_distributions_, codes)
-        if isinstance(self.model_, TransductiveModel):  # A new copy gets the same answer.
-            voters = self.label_distributions_
+        voters = np.array(self.model_.probabilities)
+        probabilities = distinct.answers(voters, codes)
+        has_features = self._input_map.source == "features"
+        if has_features and (is_known := distinct.has_labelled_copy(codes)).any():
+            self._known = KnownRows.of(distinct.originals[is_known], probabilities[is_known])
+        if isinstance(self.model_, TransductiveModel) or not has_features:  # New rows ask these.
             voters[distinct.place] = probabilities
             self.model_ = dataclasses.replace(self.model_, probabilities=jax.device_put(voters))
         self._keep_answers(probabilities, codes)
@@ -299,10 +304,12 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         array of shape (M, G)
             In the order of ``classes_``.
         """
-        return self._of_new_rows(self._method.predict_proba, X)
+        return self._of_new_rows(self._method.predict_proba, X, self._known)
 
-    def _of_new_rows(self, function: Callable, X: Any) -> np.ndarray:
-        """``function(model, rows)``, a block of the user's rows at a time."""
+    def _of_new_rows(
+        self, function: Callable, X: Any, known: KnownRows | None = None
+    ) -> np.ndarray:
+        """``function(model, rows)``, a block of the user's rows at a time, unless ``known``."""
         check_is_fitted(self)
         X = read_features(self, X, reset=False)
         warn_of_codes(X, self._input_map, getattr(self, "feature_names_in_", None))
@@ -311,7 +318,8 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         with usual_jax(), fit_bar(type(self).__name__, len(starts), verbose=False) as bar:
             for start in starts:
                 rows = apply_features(self._input_map, X[start : start + _PREDICT_BLOCK])
-                blocks.append(self._on_block(function, rows, in_all))
+                found = self._on_block(function, rows, in_all)
+                blocks.append(known.answer(rows, found) if known else found)
                 bar.update()
         return np.concatenate(blocks)
 

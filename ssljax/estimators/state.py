@@ -8,6 +8,7 @@ import numpy as np
 
 from ssljax.estimators import layouts
 from ssljax.inputs.features import InputMap
+from ssljax.inputs.known import KnownRows
 from ssljax.inputs.wild import Fences
 from ssljax.runtime.process import claim_process
 from ssljax.settings import Setting
@@ -23,6 +24,7 @@ class Stored:
 
     _declared: ClassVar[dict[str, Setting]]
     _model_row: np.ndarray  # [N]: the row of ``model_`` for each of the user's. Copies share one.
+    _known: KnownRows | None = None
 
     @staticmethod
     def _layout(structure: layouts.Structure) -> Any:
@@ -41,6 +43,7 @@ class Stored:
         for part, names in (("settings", self._declared), ("fitted", _FITTED)):
             state[part] = {name: other.pop(name) for name in names if name in other}
         input_map, model_row = other.pop("_input_map", None), other.pop("_model_row", None)
+        known = other.pop("_known", None)
         if "model_" not in other:
             return state
         del other["transduction_"]
@@ -56,6 +59,8 @@ class Stored:
             tensors["input_components"] = input_map.components
         if input_map.fences is not None:
             tensors |= dict(zip(_FENCES, input_map.fences, strict=True))
+        if known:
+            tensors["known_rows"], tensors["known_probabilities"] = known
         if np.any(model_row != np.arange(len(model_row))):
             tensors["model_row"] = model_row
         if (layout := self._layout(structure)) is not None:
@@ -80,6 +85,8 @@ class Stored:
         spread, source = structure.get("input_spread") or np.inf, structure.get("input", "features")
         self._input_map = InputMap(structure["metric"], offset, components, fences, spread, source)
         self._model_row = tensors.get("model_row", np.arange(len(tensors["rows_reached"])))
+        if "known_rows" in tensors:
+            self._known = KnownRows(tensors["known_rows"], tensors["known_probabilities"])
         self.label_distributions_ = tensors["label_distributions"]
         self.transduction_ = state["fitted"]["classes_"][self.label_distributions_.argmax(axis=1)]
         self.reached_ = tensors["rows_reached"]

@@ -8,19 +8,12 @@ from typing import Any
 import numpy as np
 
 from ssljax.geometry.transduction import link
+from ssljax.inputs.evidence import count_votes, weighed
 from ssljax.runtime.running import in_stages
 
 _SPOILT_SHARE, _FEW_LABELS, _HEIRS = 0.25, 5, 7
 # So few copies, in all and of any one row, take nobody's neighbours, and stay rows of their own.
 _HARMLESS_SHARE, _HARMLESS_COPIES = 0.03, 5
-
-
-def _votes(group: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """The groups that hold a label [L], and their counts of each class [L, G]."""
-    groups, place = np.unique(group[codes >= 0], return_inverse=True)
-    votes = np.zeros((len(groups), n_classes), np.float32)
-    np.add.at(votes, (place, codes[codes >= 0]), 1)
-    return groups, votes
 
 
 def _is_tied(votes: np.ndarray) -> np.ndarray:
@@ -33,6 +26,8 @@ class DistinctRows:
 
     Attributes
     ----------
+    originals
+        [N, D], the user's own.
     rows
         [M, D], in the order in which they first occur.
     place
@@ -47,6 +42,7 @@ class DistinctRows:
         The user's own arrays for ``prepare``, such as a graph.
     """
 
+    originals: np.ndarray
     rows: np.ndarray
     place: np.ndarray
     group: np.ndarray
@@ -70,8 +66,8 @@ class DistinctRows:
         flaws = ({}, set()) if slips is None else (_by_row(*slips), _spoilt(X, *slips))
         is_common = np.mean(first != own) > _HARMLESS_SHARE
         if merge and (is_common or np.bincount(group).max() > _HARMLESS_COPIES):
-            return cls(X[first == own], group, group, *flaws, given)
-        return cls(X, own, group, *flaws, given)
+            return cls(X, X[first == own], group, group, *flaws, given)
+        return cls(X, X, own, group, *flaws, given)
 
     def _trusted(self, codes: np.ndarray) -> np.ndarray:
         """The labels that teach. That of a row with a slip would teach the wrong place its class.
@@ -108,7 +104,7 @@ class DistinctRows:
         codes = self._trusted(codes)
         if np.array_equal(self.place, np.arange(len(self.rows))):
             return codes
-        places, votes = _votes(self.place, codes, codes.max() + 1)
+        places, votes = count_votes(self.place, codes, codes.max() + 1)
         labels = np.full(len(self.rows), -1, np.int32)
         labels[places] = np.where(_is_tied(votes), -1, votes.argmax(axis=1))
         return labels
@@ -145,17 +141,28 @@ class DistinctRows:
         shares = shares * np.maximum(distinct, 1) / np.maximum(all_rows, 1)
         return (shares / shares.sum()).astype(np.float32)
 
+    def has_labelled_copy(self, codes: np.ndarray) -> np.ndarray:
+        """[N]. Where copies are common, a labelled row counts as its own: more may yet come."""
+        is_alone = np.bincount(self.group)[self.group] == 1
+        is_merged = self.rows is not self.originals
+        return np.isin(self.group, self.group[codes >= 0]) & (is_merged | ~is_alone)
+
     def voted(self, probabilities: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """The ``probabilities`` [..., R, G] of the user's ``rows``, or their copies' labels."""
-        if self.group.max() + 1 == len(codes):
+        """The ``probabilities`` [..., R, G] of the user's ``rows``, given their copies' labels.
+
+        The ``rows`` are in order, and hold every labelled one.
+        """
+        has_votes = self.has_labelled_copy(codes)[rows]
+        if not has_votes.any():
             return probabilities
-        groups, votes = _votes(self.group, codes, probabilities.shape[-1])
-        has_votes = np.isin(self.group[rows], groups)
-        votes = votes[np.searchsorted(groups, self.group[rows[has_votes]])]
-        # The method has less than one vote, which settles a tie.
-        votes = votes + _is_tied(votes)[:, None] * probabilities[..., has_votes, :] / 2
+        groups, votes = count_votes(self.group, codes, probabilities.shape[-1])
+        labelled = np.flatnonzero(codes >= 0)
+        leaders = labelled[np.unique(self.group[labelled], return_index=True)[1]]
+        believed = probabilities[..., np.searchsorted(rows, leaders), :]
+        found = weighed(self.originals[leaders], votes, believed)
+        places = np.searchsorted(groups, self.group[rows[has_votes]])
         probabilities = probabilities.copy()
-        probabilities[..., has_votes, :] = votes / votes.sum(axis=-1, keepdims=True)
+        probabilities[..., has_votes, :] = found[..., places, :]
         return probabilities
 
     def answers(self, probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:

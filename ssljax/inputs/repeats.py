@@ -25,7 +25,7 @@ _NEAR = 0.05  # Of a column's range.
 _USUALLY_BETWEEN, _MOST_BETWEEN = 0.005, 0.1
 
 
-def _exact_copies(X: np.ndarray) -> np.ndarray:
+def exact_copies(X: np.ndarray) -> np.ndarray:
     """[N]: the first row that equals each. Only rows that share a hash are compared."""
     words = np.ascontiguousarray(X + np.float32(0)).view(np.uint32)  # -0.0 becomes 0.0.
     odd = np.cumprod(np.full(X.shape[1], 2654435761, np.uint32), dtype=np.uint32)
@@ -108,7 +108,7 @@ def _near_copies(X: np.ndarray) -> np.ndarray:
 
 def first_copies(X: np.ndarray) -> np.ndarray:
     """[N]: the number of the first copy of each of the float32 rows X, which may be its own."""
-    first = _exact_copies(X)
+    first = exact_copies(X)
     distinct = np.flatnonzero(first == np.arange(len(X)))
     if len(distinct) == len(X):
         return _near_copies(X)

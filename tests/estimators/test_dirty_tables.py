@@ -236,8 +236,60 @@ def test_copies_with_different_labels_vote(model):
     y = np.append(Y, [1, 1, 1, 0, -1, 0, 1, -1])
     model.fit(rows, y)
     np.testing.assert_array_equal(model.transduction_[y >= 0], y[y >= 0])
-    np.testing.assert_array_equal(model.label_distributions_[[50, 204]], [[0.25, 0.75]] * 2)
+    assert 0.5 < model.label_distributions_[50, 1] == model.label_distributions_[204, 1] < 0.8
     assert model.transduction_[[51, 207]].tolist() == [1, 1]  # The neighbours settle a tie.
+
+
+def flags(n_columns, n_labels, chance, seed=0):
+    """Rows of yes and no, their classes, y, and which unlabelled rows have a labelled copy."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(2, size=(2000, n_columns))
+    truth, number = (rng.random(2000) < chance(rows)).astype(int), rows @ 2 ** np.arange(n_columns)
+    y = np.where(np.arange(2000) < n_labels, truth, -1)
+    return rows, truth, y, np.isin(number, number[y >= 0]) & (y < 0)
+
+
+def noisy(rows):
+    return np.where(rows[:, 0], 0.75, 0.25)
+
+
+@pytest.mark.parametrize(("n_columns", "n_labels"), [(4, 500), (7, 100)])
+def test_a_copys_label_is_evidence_and_not_certainty(model, n_columns, n_labels, tmp_path):
+    rows, truth, y, is_copy = flags(n_columns, n_labels, noisy)
+    found = model.fit(rows, y).label_distributions_
+    confidence = found[is_copy].max(axis=1)
+    assert confidence.max() < 0.95
+    assert abs(confidence.mean() - np.mean((model.transduction_ == truth)[is_copy])) < 0.08
+    ssljax.save(model, tmp_path / "model")
+    for one in (model, ssljax.load(tmp_path / "model")):
+        np.testing.assert_array_equal(one.predict_proba(rows[is_copy]), found[is_copy])
+        np.testing.assert_array_equal(one.predict(rows[y < 0]), model.transduction_[y < 0])
+    assert model.predict_proba(rows[y >= 0]).max() < 0.95
+
+
+def test_copies_that_never_disagree_are_trusted_against_their_neighbours(model):
+    rows, truth, y, is_copy = flags(7, 100, lambda rows: rows.sum(axis=1) % 2)
+    found = model.fit(rows, y).label_distributions_[is_copy, truth[is_copy]]
+    assert 0.9 < found.min() <= found.max() < 1
+
+
+def test_the_error_estimate_counts_copies_that_conflict():
+    misses, n_inside = [], 0
+    for seed in range(10):
+        rows, truth, y, _ = flags(4, 500, noisy, seed)
+        model = ssljax.AutoClassifier().fit(rows, y)
+        error, (low, high) = np.mean((model.transduction_ != truth)[y < 0]), model.error_interval_
+        misses.append(model.estimated_error_ - error)
+        n_inside += low < error < high < low + 0.1
+    assert abs(np.mean(misses)) < 0.02
+    assert n_inside >= 6  # It is an 80% interval.
+
+
+def test_a_refit_forgets_the_last_fits_copies():
+    rows, _, y, _ = flags(4, 500, noisy)
+    model = ssljax.HarmonicClassifier().fit(rows, y).fit(X, Y)
+    expected = ssljax.HarmonicClassifier().fit(X, Y).__getstate__()["tensors"]
+    assert model.__getstate__()["tensors"].keys() == expected.keys()
 
 
 def test_a_class_that_is_outvoted_everywhere_stays(model):
