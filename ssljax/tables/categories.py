@@ -87,7 +87,8 @@ def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
 
 def _with_other_zeros(cells: list[str], known: np.ndarray, name: str) -> dict[str, int]:
     """The places of codes such as 02139, from which a spreadsheet has taken the zeros."""
-    padded = {c: ["0" * n + c.lstrip("0") for n in range(8)] for c in cells if c.isdecimal()}
+    bare = {cell: cell.lstrip("0") or "0" for cell in cells if cell.isdecimal()}
+    padded = {cell: ["0" * n_zeros + bare[cell] for n_zeros in range(8)] for cell in bare}
     places = places_among(known, {code for codes in padded.values() for code in codes})
     found = {cell: places[code] for cell in padded for code in padded[cell] if code in places}
     if found:

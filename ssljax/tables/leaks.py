@@ -92,5 +92,7 @@ def are_labels(column: pl.Series, labels: Labels) -> bool:
             _warn(column.name, f"equals the label on all {len(own):,} labelled rows")
             return False
     if n_named:
-        _warn(column.name, "tells the classes of labelled rows, has one value on all other rows")
+        is_filled = own != others[0]
+        if (is_filled == (labels.text == labels.text.filter(is_filled)[0])).all():
+            _warn(column.name, "marks just the labelled rows of one class")
     return False

@@ -80,7 +80,7 @@ def test_an_honest_column_that_gives_the_class_is_kept(y):
 def test_a_column_that_may_be_either_is_kept_and_named():
     with pytest.warns(TableReadingWarning, match="'x' equals the label on all 24.*--ignore"):
         assert reading(TRUTH) == "category"
-    with pytest.warns(TableReadingWarning, match="'x' tells the classes.*--ignore"):
+    with pytest.warns(TableReadingWarning, match="'x' marks just the labelled.*--ignore"):
         assert reading(Y == "dog") == "boolean"
 
 
@@ -194,6 +194,7 @@ def test_codes_that_lost_their_zeros_are_named_and_still_known():
     with pytest.warns(TableReadingWarning, match="'zip'.*'2139'.*leading zeros"):
         found = encoded(encoder, {"zip": [2139, 501, 94110]})
     np.testing.assert_array_equal(found, encoded(encoder, {"zip": codes}))
+    encoded(encoder_of({"zip": [*codes, None] * 5}), {"zip": ["0"]})  # No gap.
     encoder = encoder_of({"zip": ["01", "1", "02"] * 5})  # Here the zeros count.
     assert np.ptp(encoded(encoder, {"zip": ["2", "02"]}), axis=0).any()
 
