@@ -217,6 +217,7 @@ AROUND = {
     "totals": [*rows(), ["Total", "840", "72000", *[""] * 5]],
     "sums": [*rows(), sums()],
     "units": [rows()[0], ["", "kg", "EUR", *[""] * 5], *rows()[1:]],
+    "signs": [rows()[0], ["", "-", "$", *[""] * 5], *rows()[1:]],
     "notes": [*rows(), ["Source: the vet"], [], [*[""] * 7, "to be checked"]],
     "long note": [*rows(), [], ["Exported", *[""] * 7, "by hand"]],
     "heading": [*rows()[:20], [*[""] * 7, "Second visit"], *rows()[20:]],

@@ -45,7 +45,8 @@ class _Row(NamedTuple):
 
     def is_heading(self) -> bool:
         """Whether words stand where the numbers should, as in a line of units."""
-        return not (self.n_numbers or self.has_category) and 2 * self.n_words > self.n_filled
+        has_words = self.n_words > 1 or 2 * self.n_words > self.n_filled
+        return has_words and not (self.n_numbers or self.has_category)
 
     def is_note(self, usual: float, *, has_numbers: bool, is_apart: bool) -> bool:
         """Whether a last row is no data, where a row of data fills ``usual`` cells."""
@@ -78,7 +79,7 @@ def _look_at(features: Columns, numeric: list[str], row: int) -> _Row:
     cells = {
         n: plain_name(as_text(column[row : row + 1])[0] or "") for n, column in features.items()
     }
-    filled = [cell for cell in cells.values() if cell]
+    filled = [cell for cell in cells.values() if cell and not looks_like_a_mark(cell)]
     text = pl.Series([cells[name] for name in numeric if cells[name]], dtype=pl.String)
     is_number = _holds_number(text)
     words = [c for c in text.filter(~is_number) if not (looks_like_a_mark(c) or _GAP.fullmatch(c))]
