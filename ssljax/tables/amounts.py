@@ -75,10 +75,9 @@ def _value(digits: pl.Series, point: str, other: str) -> pl.Series:
     return digits.str.replace_many([point, other], [".", "!"]).cast(pl.Float64, strict=False)
 
 
-def readings(text: pl.Series, unit: str) -> tuple[pl.Series, pl.Series]:
-    """With a decimal point, and with a decimal comma. ``unit`` is as ``unit_of`` gives it."""
+def read(text: pl.Series, unit: str, decimal: str) -> pl.Series:
+    """With this decimal mark. ``unit`` is as ``unit_of`` gives it."""
     digits, shapes = _parted(text)
-    distinct = shapes.drop_nulls().unique()
-    signs = pl.Series([_sign(shape, unit) for shape in distinct], dtype=pl.Float64)
-    sign = shapes.replace_strict(distinct, signs, default=None, return_dtype=pl.Float64)
-    return _value(digits, ".", ",") * sign, _value(digits, ",", ".") * sign
+    signs = {shape: _sign(shape, unit) for shape in shapes.drop_nulls().unique()}
+    sign = shapes.replace_strict(signs, default=None, return_dtype=pl.Float64)
+    return _value(digits, decimal, "," if decimal == "." else ".") * sign

@@ -109,13 +109,11 @@ def booleans(text: pl.Series) -> pl.Series:
 def numbers(text: pl.Series, habits: Habits) -> pl.Series:
     """Tidy text as numbers. A cell that only the other decimal mark can read is read with that."""
     values = text.cast(pl.Float64, strict=False)
-    is_left = values.is_null() & text.is_not_null()
     if habits.decimal == ",":
-        is_left |= text.str.contains(".", literal=True).fill_null(False)
-    if is_left.any():
-        point, comma = amounts.readings(text.filter(is_left), habits.unit)
-        found = comma.fill_null(point) if habits.decimal == "," else point.fill_null(comma)
-        values = values.scatter(is_left.arg_true(), found)
+        values = values.set(text.str.contains(".", literal=True).fill_null(False), None)
+    for decimal in ",." if habits.decimal == "," else ".,":
+        if len(left := (values.is_null() & text.is_not_null()).arg_true()):
+            values = values.scatter(left, amounts.read(text.gather(left), habits.unit, decimal))
     return _finite(values)
 
 

@@ -142,6 +142,7 @@ def learn(
         if not isinstance(found, str):
             learned[name] = found | {"habits": habits._asdict()}
             parts.append(_ENCODERS[kind][1](values, found))
+    columns.clear()  # The pooling needs the memory.
     if not parts:
         raise ValueError(
             f"No column is left to learn from: {dict(list(readings.items())[:10])}. Overrule a "

@@ -51,7 +51,8 @@ def _of_numbers(typed: pl.Series, habits: Habits) -> Evidence:
     others = cells.sample_of(typed.filter(~is_doubtful & typed.str.contains(r"[.,]\d")))
     if not others.str.contains(r",|\..*\.").any():  # Most columns, and no reading is needed.
         return Evidence(others, others.clear(), typed.filter(is_doubtful))
-    found = Evidence.of(others, *amounts.readings(cells.folded(others), habits.unit))
+    text = cells.folded(others)
+    found = Evidence.of(others, *(amounts.read(text, habits.unit, mark) for mark in ".,"))
     return found._replace(doubtful=typed.filter(is_doubtful))
 
 

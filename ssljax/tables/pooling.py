@@ -21,11 +21,21 @@ _KEPT_VARIANCE = 0.98
 _EMPHASIS = 0.25  # What many columns agree on is seldom noise, so the leading components gain.
 
 
+def _as_sparse(block: Any) -> Any:
+    """Searching a dense block for its few zeros takes longer than keeping them."""
+    if sparse.issparse(block):
+        return sparse.csr_array(block, dtype=np.float32)
+    n_rows, width = block.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), n_rows)
+    starts = width * np.arange(n_rows + 1, dtype=np.int32)
+    return sparse.csr_array((block.astype(np.float32).ravel(), columns, starts), block.shape)
+
+
 def _stacked(parts: Sequence[Features], rows: slice) -> Any:
     # A slip stays in its own feature, so that all the others still place its row.
     alone = [p.alone[rows] if p.slips is None else p.alone[rows] * ~p.slips[rows] for p in parts]
     blocks = [np.hstack(alone), *(part.pooled[rows] for part in parts)]
-    return sparse.hstack([sparse.csr_array(block, dtype=np.float32) for block in blocks], "csr")
+    return sparse.hstack([_as_sparse(block) for block in blocks], "csr")
 
 
 class Pool(NamedTuple):
