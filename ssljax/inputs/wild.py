@@ -8,6 +8,7 @@ They may yet be real, and be all that tells a rare class. So they are squeezed: 
 the other cells and in their order, but near enough to leave those their scale.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +46,9 @@ def squeezed(values: np.ndarray, center: Any, reach: Any, width: Any) -> np.ndar
 
 def _cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.asarray(X[rows, columns]).ravel()  # A sparse matrix gives a matrix.
+
+
+Spell = Callable[[float], str] | None  # How a warning writes a value, if not as a number.
 
 
 class Fences(NamedTuple):
@@ -189,19 +193,24 @@ def _sparse_fences(X: Any, *, codes_only: bool) -> Fences:
     return Fences(np.zeros(X.shape[1]), reach, reach * (_LONE_WIDTH if is_lone else 1))
 
 
-def describe_cells(X: Any, rows: np.ndarray, columns: np.ndarray, names: Any) -> str:
+def describe_cells(
+    X: Any, rows: np.ndarray, columns: np.ndarray, names: Any, spell: Spell = None
+) -> str:
     """The first of these cells in each column, for a warning."""
+    spell = spell or "{:.7g}".format
     affected, first, counts = np.unique(columns, return_index=True, return_counts=True)
     found = [
-        f"column {int(column) if names is None else names[column]!r} holds {X[row, column]:.7g} "
-        f"in row {row}" + (f" (and {count - 1} more)" if count > 1 else "")
+        f"column {int(column) if names is None else names[column]!r} holds "
+        f"{spell(X[row, column])} in row {row}" + (f" (and {count - 1} more)" if count > 1 else "")
         for column, row, count in zip(affected[:8], rows[first], counts, strict=False)
     ]
     others = f", and others are in {len(affected) - 8} more" if len(affected) > 8 else ""
     return "; ".join(found) + others
 
 
-def find_fences(X: Any, names: Any, *, codes_only: bool, by_column: bool) -> Fences | None:
+def find_fences(
+    X: Any, names: Any, *, codes_only: bool, by_column: bool, spell: Spell = None
+) -> Fences | None:
     """The fences around the wild values of X, with a warning; None if it has none.
 
     ``by_column`` says that each column will get a scale of its own, and not one for them all.
@@ -215,8 +224,9 @@ def find_fences(X: Any, names: Any, *, codes_only: bool, by_column: bool) -> Fen
             fences = _dense_fences(X, codes_only=codes_only, by_column=by_column)
     if np.isinf(fences.reach).all():
         return None
+    cells = describe_cells(X, *fences.wild(X), names, spell)
     warn(
-        f"X has values far outside their columns: {describe_cells(X, *fences.wild(X), names)}. "
+        f"X has values far outside their columns: {cells}. "
         "They are drawn in towards the other values, on their own side and in their order. If they "
         "are slips or stand for 'missing', correct or impute them.",
         WildValueWarning,

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ssljax.inputs.wild import find_fences, squeezed
+from ssljax.inputs.wild import Spell, find_fences, squeezed
 from ssljax.tables.features import Features, Learned, nothing
 
 _BEND = 8.0, 3.0  # The reach and the width of the squeeze on every score.
@@ -11,10 +11,10 @@ _DAY = 86_400
 _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
-def learn_number(values: pl.Series) -> Learned:
+def learn_number(values: pl.Series, spell: Spell = None) -> Learned:
     """The centre and the scale of the bulk, and the fences around it."""
     whole = values.fill_null(values.median()).to_numpy()[:, None]
-    fences = find_fences(whole, [values.name], codes_only=False, by_column=True)
+    fences = find_fences(whole, [values.name], codes_only=False, by_column=True, spell=spell)
     filled = values.drop_nulls().sort().to_numpy()
     fill = float(filled[len(filled) // 2])
     slips = []
@@ -51,12 +51,18 @@ def apply_number(values: pl.Series, learned: Learned) -> Features:
     return Features(scores.astype(np.float32), gaps, slips)
 
 
+def _as_date(seconds: float) -> str:
+    return str(
+        np.datetime_as_string(np.datetime64(int(np.clip(seconds, -1e18, 1e18)), "s"), "auto")
+    )
+
+
 def learn_date(seconds: pl.Series) -> Learned:
     """As a number, and the cycles that the dates go round more than once and vary in."""
     filled = seconds.drop_nulls().to_numpy()
     step = np.diff(np.unique(filled)).min(initial=np.inf)
     periods = [p for p in _PERIODS.values() if np.ptp(filled) > 1.2 * p and step < 0.9 * p]
-    return learn_number(seconds) | {"periods": periods}
+    return learn_number(seconds, _as_date) | {"periods": periods}
 
 
 def apply_date(seconds: pl.Series, learned: Learned) -> Features:

@@ -1,7 +1,7 @@
 """The table in a workbook. calamine reads the values, and formulas give their stored results."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -17,7 +17,7 @@ from ssljax.tables.files.sheet import Sheet, require_room
 from ssljax.tables.files.xlsx import markup
 from ssljax.tables.files.xlsx.markup import Area, Grid
 from ssljax.tables.files.xlsx.package import DAMAGED, Package, Tab
-from ssljax.tables.frames import Columns, distinct_names, series_of
+from ssljax.tables.frames import Columns, distinct_names, from_objects, series_of
 
 _BYTES_PER_CELL = 150
 _LIST = 30  # Two columns with fewer rows may be a key to the columns, or counts of the classes.
@@ -58,7 +58,10 @@ class Page(Sheet):
     def columns(self) -> Columns:
         """The rows of data. A note under a column of numbers does not make them text."""
         rows = self.rows.tolist()
-        again = {n: _series([cells[r] for r in rows]).alias(n) for n, cells in self.mixed.items()}
+        again = {
+            n: _series([cells[r] for r in rows], from_objects).alias(n)
+            for n, cells in self.mixed.items()
+        }
         return super().columns() | again
 
 
@@ -68,7 +71,7 @@ def _shown(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
-def _series(cells: Sequence[Any]) -> pl.Series:
+def _series(cells: Sequence[Any], of_mixed: Callable[[Any], pl.Series] = series_of) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
         values = pl.Series(cells, dtype=pl.Float64, strict=False)
@@ -78,9 +81,7 @@ def _series(cells: Sequence[Any]) -> pl.Series:
         return pl.Series([datetime.combine(c, time()) if type(c) is date else c for c in cells])
     if types in ({bool}, {date}, {datetime}, {time}, {timedelta}):
         return pl.Series(cells)
-    return series_of(
-        cells if types == {str} else [c if c is None else str(_shown(c)) for c in cells]
-    )
+    return series_of(cells) if types == {str} else of_mixed(list(map(_shown, cells)))
 
 
 def _closed_up(grid: Grid) -> tuple[bytes, np.ndarray, np.ndarray]:

@@ -1,0 +1,25 @@
+"""A cell that has a type is not read, or named, as something else."""
+
+import numpy as np
+import openpyxl
+import pytest
+
+from ssljax import TableClassifier
+from ssljax.exceptions import WildValueWarning
+from ssljax.tables.encoding import only_numbers
+from ssljax.tables.files import read_sheet
+
+
+def test_a_far_date_is_named_as_a_date():
+    days = [f"2024-01-{day:02}" for day in range(1, 31)] + ["9999-12-31"]
+    with pytest.warns(WildValueWarning, match="column 'due' holds 9999-12-31 in row 30"):
+        TableClassifier()._learn({"due": days})
+
+
+def test_a_workbooks_number_among_text_is_that_number_under_any_decimal_mark(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["x", "kind"], [1.234, "a"], ["n/a", "b"], ["2,5", "a"], [7, "b"]]:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    column = read_sheet(tmp_path / "in.xlsx", ["kind"]).columns()["x"]
+    np.testing.assert_array_equal(only_numbers({"x": column}, ",")[:, 0], [1.234, np.nan, 2.5, 7])
