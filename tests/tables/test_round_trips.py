@@ -19,7 +19,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.tables.pets import text
-from tests.tables.running import ADDED, again, read, run
+from tests.tables.running import ADDED, again, column, read, run
 
 N = 24
 quickly = settings(max_examples=25, suppress_health_check=list(HealthCheck))
@@ -148,6 +148,8 @@ def test_pandas_and_polars_read_their_columns_back(index):
     out = pd.read_parquet("in.parquet")
     pd.testing.assert_frame_equal(out.drop(columns=ADDED), table)
     assert (out.attrs, out["predicted"].tolist()[:6]) == (table.attrs, [0, 1] * 3)
+    assert run(None, source="in.parquet") == 0
+    assert column(read(), "month")[1].startswith("2020-02-01")
     assert pq.read_metadata("in.parquet").row_group(0).column(0).compression == "GZIP"
 
     frame = pl.DataFrame({"a": table["a"].to_numpy(), "kind": table["kind"].array.to_numpy(float)})

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ssljax.tables.files.sheet import Sheet, Written, require_room
-from ssljax.tables.frames import distinct_names, series_of
+from ssljax.tables.frames import distinct_names, from_arrow
 
 _BYTES_PER_CELL = 100  # The cell, its features, and the fit.
 _CODECS = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}  # Where the writer has another name.
@@ -21,15 +21,6 @@ class Origin(NamedTuple):
 
     table: pa.Table
     codec: str
-
-
-def _series(column: pa.ChunkedArray) -> pl.Series:
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = pa.chunked_array([one.storage for one in column.chunks], column.type.storage_type)
-    try:
-        return pl.Series(column)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # A type that Polars lacks.
-        return series_of(column.to_pylist())
 
 
 def read(path: Path) -> Sheet:
@@ -46,7 +37,7 @@ def read(path: Path) -> Sheet:
             raise ValueError(f"{path} is not a whole Parquet file ({error}).") from None
     codec = groups[0].column(0).compression if groups and table.num_columns else "SNAPPY"
     names = distinct_names(table.column_names)
-    cells = pl.DataFrame(dict(zip(names, map(_series, table.columns), strict=True)))
+    cells = pl.DataFrame(dict(zip(names, map(from_arrow, table.columns), strict=True)))
     return Sheet(cells, table.column_names, origin=Origin(table, _CODECS.get(codec, codec)))
 
 
