@@ -21,7 +21,7 @@ _PREFIX = "ssljax_"
 
 
 class Added(NamedTuple):
-    """The four ``names`` to write under, and what the user has ``typed`` there.
+    """The four ``names`` for a ``label``'s answers, and what the user has ``typed`` there.
 
     The ``earlier`` answers, ours to replace or not, must not be features.
     """
@@ -29,6 +29,7 @@ class Added(NamedTuple):
     names: list[str]
     typed: Typed
     earlier: list[str]
+    label: str | None
 
 
 def _role(name: str) -> str:
@@ -45,20 +46,21 @@ def _new_names(taken: Collection[str]) -> list[str]:
     return [*names, _free_name(f"{_PREFIX}record" + f" ({listed})" * bool(listed), taken)]
 
 
-def _recorded(names: Sequence[str]) -> list[str]:
-    """The four names that go with the last record among ``names``, if there is one."""
-    spelt = {plain_name(name): name for name in reversed(names)}
+def _recorded(names: Sequence[str]) -> list[list[str]]:
+    """For each record among ``names``, last first, the four names that go with it."""
+    spelt, sets = {plain_name(name): name for name in reversed(names)}, []
     for name in reversed(names):
         if found := RECORD.fullmatch(plain_name(name)):
             listed = {_role(one): one for one in (found[1] or "").split()}
             ours = (listed.get(role, role) for role in _ROLES)
-            return [*(spelt.get(one, one) for one in ours), name]
-    return []
+            sets.append([*(spelt.get(one, one) for one in ours), name])
+    return sets
 
 
 def added_among(names: Sequence[str]) -> list[str]:
-    """Those of a sheet's ``names`` that its record claims."""
-    return [name for name in _recorded(names) if name in names]
+    """Those of a sheet's ``names`` that a record claims."""
+    claimed = {name for four in _recorded(names) for name in four}
+    return [name for name in names if name in claimed]
 
 
 def _without_record(columns: Columns, classes: Collection[str]) -> list[str]:
@@ -80,27 +82,29 @@ def _without_record(columns: Columns, classes: Collection[str]) -> list[str]:
 
 
 def find_added(columns: Columns, label: str | None, classes: Collection[object] = ()) -> Added:
-    """Our columns are replaced only if their record says which cells are the user's."""
-    n_rows = len(next(iter(columns.values())))
-    nothing = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+    """Our columns are replaced only if their record says which cells are the user's.
+
+    Those for another column of labels, or for a model of other ``classes``, stay as they are.
+    """
+    nothing = pl.repeat(None, len(next(iter(columns.values()))), dtype=pl.String, eager=True)
     labels = columns[label] if label else nothing
-    names, typed = _recorded(list(columns)), None
-    if names and label not in names:
-        typed = record.read([columns.get(name, nothing) for name in names], labels)
-        if typed is None:
-            warn(
-                f"The column {names[-1]!r} does not match its rows, as when it was cleared or left "
-                f"out of a sort. So {names[0]!r} is kept as it is, and corrections in it do not "
-                "count. Copy them into the column of labels.",
-                TableReadingWarning,
-            )
-    ours = [name for name in columns if name in names or RECORD.fullmatch(plain_name(name))]
+    known = {*as_typed(labels).drop_nulls(), *as_typed(pl.Series(list(classes)))}
+    ours = [name for name in added_among(list(columns)) if name != label]
     others = {n: column for n, column in columns.items() if n != label and n not in ours}
-    known = {*as_typed(labels).drop_nulls().unique(), *map(str, classes)}
-    earlier = [name for name in ours if name != label] + _without_record(others, known)
-    if typed is None:
-        return Added(_new_names(columns), Typed(*[nothing] * len(Typed._fields)), earlier)
-    return Added(names, typed, earlier)
+    earlier = ours + _without_record(others, known)
+    for names in _recorded(list(columns)):
+        if label in names or record.is_of_other_labels(columns[names[-1]], label, others, known):
+            continue
+        if typed := record.read([columns.get(name, nothing) for name in names], labels):
+            return Added(names, typed, earlier, label)
+        warn(
+            f"The column {names[-1]!r} does not match its rows, as when it was cleared or left "
+            f"out of a sort. So {names[0]!r} is kept as it is, and corrections in it do not "
+            "count. Copy them into the column of labels.",
+            TableReadingWarning,
+        )
+        break
+    return Added(_new_names(columns), Typed(*[nothing] * len(Typed._fields)), earlier, label)
 
 
 def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
@@ -139,7 +143,9 @@ def added_columns(answers: Answers, added: Added, labels: Labels | None = None) 
     is_said = pl.select(pl.lit(notes).str.starts_with(pl.lit(marks))).to_series()
     marks = marks.set(is_said.fill_null(False), None)
     has_note = typed.confidence.is_not_null()
-    written = record.write(predicted.set(is_typed, None), confidence.set(has_note, None), marks)
+    written = record.write(
+        predicted.set(is_typed, None), confidence.set(has_note, None), marks, added.label
+    )
     columns = [
         # A correction takes its class's spelling. One that is no label, such as "?", stays.
         (predicted, is_typed & (~corrected | predicted.is_null())),

@@ -1,10 +1,12 @@
 """The column that records what we wrote in each row, so that a later run sees what the user typed.
 
-A cell is ``[930 s cat]``: the confidence in thousandths, a letter for the mark, and the class. It
-stays with its row through a sort, and no spreadsheet takes it for a number, a date or a formula.
+A cell is ``[930 s 1f3 cat]``: the confidence in thousandths, a letter for the mark, a hash of the
+name of the labels' column, and the class. It stays with its row through a sort, and no spreadsheet
+takes it for a number, a date or a formula.
 """
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -12,9 +14,11 @@ import polars as pl
 from ssljax.command.answers import MARKS
 from ssljax.command.labels import as_typed
 from ssljax.tables.files.sheet import as_text
+from ssljax.tables.frames import plain_name
 
 _CELL = (
-    r"(?s)^(?<before>.*?)\[(?<confidence>\d{1,4}|-) (?<mark>[a-z-]) (?<predicted>.*)\](?<after>.*)$"
+    r"(?s)^(?<before>.*?)\[(?<confidence>\d{1,4}|-) (?<mark>[a-z-]) (?<tag>[0-9a-f]{3}|-) "
+    r"(?<predicted>.*)\](?<after>.*)$"
 )
 _LETTERS = {mark: mark[0] for mark in MARKS}
 _ROUNDING = 0.0051  # A spreadsheet may save two decimals, or whole percent.
@@ -33,11 +37,25 @@ class Typed(NamedTuple):
     unsure: pl.Series
 
 
-def write(predicted: pl.Series, confidence: pl.Series, marks: pl.Series) -> pl.Series:
+def _tag(label: str | None) -> str:
+    return "-" if label is None else f"{zlib.crc32(plain_name(label).encode()) % 4096:03x}"
+
+
+def write(
+    predicted: pl.Series, confidence: pl.Series, marks: pl.Series, label: str | None
+) -> pl.Series:
     """The record of these answers. A null says that the cell is not ours."""
     thousandths = (1000 * confidence).round().cast(pl.Int32).cast(pl.String).fill_null("-")
     letter = marks.replace_strict(_LETTERS, default="-", return_dtype=pl.String)
-    return "[" + thousandths + " " + letter + " " + as_text(predicted).fill_null("") + "]"
+    return (
+        "["
+        + thousandths
+        + " "
+        + letter
+        + f" {_tag(label)} "
+        + as_text(predicted).fill_null("")
+        + "]"
+    )
 
 
 def _filled(text: pl.Series) -> pl.Series:
@@ -62,6 +80,18 @@ def _is_renamed(written: pl.Series, shown: pl.Series, labels: pl.Series) -> pl.S
     in_labels_too = (new == pl.col("label")).any().over(old) & ~old.is_in(labels.unique().implode())
     everywhere = (new.drop_nulls().n_unique().over(old) == 1) & (pl.len().over(old) > 1)
     return rows.select(everywhere & (is_same_value | in_labels_too)).to_series().fill_null(False)
+
+
+def is_of_other_labels(
+    record: pl.Series, label: str | None, names: Collection[str], classes: Collection[str]
+) -> bool:
+    """Whether a record is for another of the columns ``names``, or for none of the ``classes``."""
+    ours = as_text(record).drop_nulls().unique().str.extract_groups(_CELL).struct.unnest()
+    tags, written = set(ours["tag"].drop_nulls()), set(as_typed(ours["predicted"]).drop_nulls())
+    if label is not None and _tag(label) in tags:
+        return False
+    is_for_another = label is not None and not tags.isdisjoint(map(_tag, names))
+    return is_for_another or bool(written and classes and written.isdisjoint(classes))
 
 
 def read(cells: Sequence[pl.Series], labels: pl.Series) -> Typed | None:

@@ -127,6 +127,22 @@ def test_answers_without_a_record_stay_beside_the_new_and_are_no_features():
     assert column(out, "ssljax_confidence") == column(first, "confidence")
 
 
+def test_two_columns_of_labels_each_have_their_own_answers():
+    header, *body = rows(kind={"cat": "no", "dog": "yes", "": ""}.get)
+    other = [{"no": "yes", "yes": "no", "": ""}[row[-1]] for row in body]
+    assert (
+        run([[*header, "purrs"], *([*row, one] for row, one in zip(body, other, strict=True))]) == 0
+    )
+    edit({(20, "predicted"): "ferret"})
+    for label in ("purrs", "kind", "purrs"):
+        assert run(None, source="out.csv", label=("--label", label)) == 0
+    out = read()
+    assert len(out[0]) == len(header) + 1 + 8
+    assert column(out, "predicted")[20:22] == ["ferret", "yes"]
+    assert column(out, "ssljax_predicted") == ["yes", "no"] * (N // 2)
+    assert column(out, "confidence")[20] == "1.0"
+
+
 def test_the_record_is_no_feature_in_python_either():
     assert run(rows()) == 0
     table = pl.read_csv("out.csv").drop(ADDED[:3])

@@ -83,8 +83,10 @@ def _row_with(
     waiting = [column for column in new if new[column] != _EMPTY]
     if xml.endswith(b"c>", start, stop) and grid.last_column(start, stop) < min(new):
         return xml[start:stop] + b"".join([cell(column, style) for column in waiting])
+    # On a later run, ours are the last few cells of many.
+    first = xml.rfind(b'%b r="%b%d"' % (opening, markup.letters(min(new)), number), start, stop)
     parts, at = [], start
-    for old in markup.cells(xml, start, stop):
+    for old in markup.cells(xml, max(first, start), stop):
         parts.append(xml[at : old.start])
         while waiting and waiting[0] <= old.column:
             if (column := waiting.pop(0)) < old.column:
