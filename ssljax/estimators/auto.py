@@ -50,7 +50,7 @@ class AutoClassifier(SemiSupervisedClassifier):
     (1.0, 'manifold')
     """
 
-    _standardises = True
+    _standardises = _squeezes_tails = True
 
     class_shares: Any = DECLARED
     class_weight: str | None = DECLARED

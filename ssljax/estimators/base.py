@@ -73,6 +73,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     # For a method that crosses empty space, and so cannot tell that a far group is a guess.
     _looks_for_voids: ClassVar[bool] = False
     _standardises: ClassVar[bool] = False  # Whether the method gives each column its own scale.
+    _squeezes_tails: ClassVar[bool] = False  # For a method that a long tail would blind.
 
     metric: str = DECLARED
     neighbor_search: str = DECLARED
@@ -211,9 +212,14 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         """The rows to learn from, without wild values or copies. It sets ``_input_map``."""
         is_encoded, slips = isinstance(X, Encoded), X.slips if isinstance(X, Encoded) else None
         X, metric = read_features(self, X, reset=True), self._metric()
-        names, by_column = getattr(self, "feature_names_in_", None), self._standardises
         self._input_map, rows = fit_features(
-            X, metric, seed, names=names, by_column=by_column, is_encoded=is_encoded
+            X,
+            metric,
+            seed,
+            names=getattr(self, "feature_names_in_", None),
+            by_column=self._standardises,
+            is_encoded=is_encoded,
+            squeeze_tails=self._squeezes_tails,
         )
         if self._input_map.fences and self._input_map.components is None:
             slips = self._input_map.fences.slips(X)

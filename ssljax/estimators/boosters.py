@@ -14,6 +14,8 @@ from ssljax.geometry.transduction import PointCloud
 class BoostingClassifier(SemiSupervisedClassifier):
     """Base of the estimators whose model is a weighted vote."""
 
+    _squeezes_tails = True
+
     max_rounds: int = DECLARED
     sample: float = DECLARED
     n_neighbors: int | None = DECLARED

@@ -16,7 +16,16 @@ from ssljax.storage import states
 from ssljax.storage.migrations.old_pickles import state_of_old_pickle
 
 _FITTED = ("classes_", "n_features_in_", "feature_names_in_", "n_iter_")
-_FENCES = ("fence_center", "fence_reach", "fence_width")
+
+
+def _tensors_of(fences: Fences | None, prefix: str) -> dict[str, np.ndarray]:
+    return {prefix + name: part for name, part in fences._asdict().items()} if fences else {}
+
+
+def _fences_in(tensors: dict[str, np.ndarray], prefix: str) -> Fences | None:
+    if prefix + "center" not in tensors:
+        return None
+    return Fences(*(tensors[prefix + name] for name in Fences._fields))
 
 
 class Stored:
@@ -57,8 +66,7 @@ class Stored:
         }
         if input_map.components is not None:
             tensors["input_components"] = input_map.components
-        if input_map.fences is not None:
-            tensors |= dict(zip(_FENCES, input_map.fences, strict=True))
+        tensors |= _tensors_of(input_map.fences, "fence_") | _tensors_of(input_map.tails, "tail_")
         if known:
             tensors["known_rows"], tensors["known_probabilities"] = known
         if np.any(model_row != np.arange(len(model_row))):
@@ -81,9 +89,11 @@ class Stored:
             claim_process()
             self.model_ = jax.device_put(jax.tree.map(tensors.__getitem__, layout))
         offset, components = tensors["input_offset"], tensors.get("input_components")
-        fences = Fences(*map(tensors.get, _FENCES)) if _FENCES[0] in tensors else None
+        fences, tails = _fences_in(tensors, "fence_"), _fences_in(tensors, "tail_")
         spread, source = structure.get("input_spread") or np.inf, structure.get("input", "features")
-        self._input_map = InputMap(structure["metric"], offset, components, fences, spread, source)
+        self._input_map = InputMap(
+            structure["metric"], offset, components, fences, spread, source, tails
+        )
         self._model_row = tensors.get("model_row", np.arange(len(tensors["rows_reached"])))
         if "known_rows" in tensors:
             self._known = KnownRows(tensors["known_rows"], tensors["known_probabilities"])

@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import validate_data
 
 from ssljax.exceptions import WildValueWarning, warn
+from ssljax.inputs.tails import find_tails
 from ssljax.inputs.wild import CODE_GAP, Fences, are_codes, describe_cells, find_fences
 from ssljax.runtime.memory import require_memory
 
@@ -47,6 +48,8 @@ class InputMap:
         The farthest that a training cell lies from the offset.
     source
         What X held: ``"features"``, ``"distances"``, or ``"nothing"`` beside a graph.
+    tails
+        Around the bulk of the columns whose long tails were squeezed, if any were.
     """
 
     metric: str | None
@@ -55,6 +58,7 @@ class InputMap:
     fences: Fences | None = None
     spread: float = np.inf
     source: str = "features"
+    tails: Fences | None = None
 
 
 def _column_error(column: Any, content: str, remedy: str) -> ValueError:
@@ -162,11 +166,12 @@ def fit_features(
     names: Any = None,
     by_column: bool = True,
     is_encoded: bool = False,
+    squeeze_tails: bool = False,
 ) -> tuple[InputMap, np.ndarray]:
     """Learn the fences, any reduction and the offset from what ``read_features`` gave; apply them.
 
     With no ``metric``, the rows keep their origin. A warning calls the columns by their ``names``.
-    ``by_column`` is for ``find_fences``, which has no work if X ``is_encoded``.
+    ``by_column`` says that the method standardises. If X ``is_encoded``, nothing is squeezed.
     """
     components = None
     n_rows, n_columns = X.shape
@@ -174,11 +179,15 @@ def fit_features(
     if not is_wide:
         X = _dense(X, None, metric)
     # For angles a long row is a row like any other.
-    codes_only, fences = metric == "cosine", None
+    codes_only, fences, tails = metric == "cosine", None, None
     if not is_encoded:
         fences = find_fences(X, names, codes_only=codes_only, by_column=by_column)
     if fences:
         X = fences.tamed(X)
+    if squeeze_tails and not (is_encoded or codes_only or sparse.issparse(X)):
+        tails = find_tails(X, by_column=by_column)
+    if tails:
+        X = tails.tamed(X)
     if sparse.issparse(X):
         # Few rows cannot tell which directions matter, and as many directions lose nothing.
         width = n_rows if n_rows <= 2 * _REDUCED_COLUMNS else _REDUCED_COLUMNS
@@ -195,11 +204,12 @@ def fit_features(
             f"X spreads over {spread:.3g}, and float32 serves 1e-30 to 1e30. Rescale it first, "
             "for example with StandardScaler."
         )
-    return InputMap(metric, offset, components, fences, float(spread)), _shifted(X, offset)
+    input_map = InputMap(metric, offset, components, fences, float(spread), tails=tails)
+    return input_map, _shifted(X, offset)
 
 
 def warn_of_codes(X: Any, input_map: InputMap, names: Any) -> None:
-    """Warn of a code such as -9999 in new rows, in a column where ``fit`` met none."""
+    """Warn of a code such as -9999 in new rows, in a column that nothing squeezes."""
     if input_map.components is not None:
         return
     far, offset = CODE_GAP * input_map.spread, input_map.offset
@@ -209,8 +219,8 @@ def warn_of_codes(X: Any, input_map: InputMap, names: Any) -> None:
         rows, columns = np.nonzero((offset + far < X) | (offset - far > X))
         values = X[rows, columns]
     is_wild = (np.abs(values - offset[columns]) > far) & are_codes(values)
-    if input_map.fences:
-        is_wild &= np.isinf(input_map.fences.reach[columns])
+    for fences in filter(None, (input_map.fences, input_map.tails)):
+        is_wild &= np.isinf(fences.reach[columns])
     if is_wild.any():
         cells = describe_cells(X, rows[is_wild], columns[is_wild], names)
         warn(
@@ -224,6 +234,6 @@ def apply_features(input_map: InputMap, X: Any) -> np.ndarray:
     """New rows, from ``read_features``, as the training rows were treated."""
     if input_map.components is None:
         X = _dense(X, None, input_map.metric)
-    if input_map.fences:
-        X = input_map.fences.tamed(X)
+    for fences in filter(None, (input_map.fences, input_map.tails)):
+        X = fences.tamed(X)
     return _shifted(_dense(X, input_map.components, input_map.metric), input_map.offset)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from ssljax.inputs.tails import find_tails
 from ssljax.inputs.wild import Spell, find_fences, squeezed
 from ssljax.tables.features import Features, Learned, nothing
 
@@ -21,6 +22,8 @@ def learn_number(values: pl.Series, spell: Spell = None) -> Learned:
     if fences:
         slips = np.unique(whole[fences.slips(whole)]).tolist()
         filled = np.delete(filled, fences.wild(filled[:, None])[0])
+    if tails := find_tails(filled[:, None], by_column=True):
+        filled = tails.tamed(filled[:, None]).ravel()
     size = np.abs(filled).max() or 1.0
     bulk = np.clip(filled, *np.quantile(filled, [0.005, 0.995], method="nearest")) / size
     bulk = bulk if np.ptp(bulk) else filled / size
@@ -29,7 +32,7 @@ def learn_number(values: pl.Series, spell: Spell = None) -> Learned:
         "scale": float(bulk.std() * size) or 1.0,
         "fill": fill,
         "has_gaps": values.has_nulls(),
-        "fences": fences and [float(part[0]) for part in fences],
+        "fences": [[float(part[0]) for part in one] for one in (fences, tails) if one],
         "slips": slips,
         "bend": list(_BEND),
         "valid": None,  # A range outside which cells are gaps.
@@ -42,8 +45,8 @@ def apply_number(values: pl.Series, learned: Learned) -> Features:
         values = values.set(~values.is_between(*learned["valid"]), None)
     cells = values.fill_null(learned["fill"]).to_numpy()[:, None]
     slips = np.isin(cells, learned["slips"])
-    if learned["fences"]:
-        cells = squeezed(cells, *learned["fences"])
+    for fences in learned["fences"]:
+        cells = squeezed(cells, *fences)
     center, scale = learned["center"], learned["scale"]
     cells = squeezed(cells, center, *(scale * length for length in learned["bend"]))
     scores = (cells / 2 - center / 2) / scale * 2  # A whole difference may overflow.

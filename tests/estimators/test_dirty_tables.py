@@ -124,6 +124,8 @@ AMOUNTS = {
     ),
     "times 100": lambda rng, rare: rng.normal(50, 10, 400) * np.where(rare, 100, 1),
     "in small units": lambda rng, rare: rng.normal(0.5, 0.1, 400) * np.where(rare, 100, 1),
+    "skewed": lambda rng, rare: rng.lognormal(3, 0.7, 400) * np.where(rare, 100, 1),
+    "close together": lambda rng, rare: rng.normal(50, 15, 400) + 5000 * rare,
     "all nines": lambda rng, rare: np.where(rare, 9999, rng.normal(50, 15, 400)),
 }
 
@@ -150,6 +152,19 @@ def test_a_slip_beside_a_classs_only_label_spoils_no_other_row(model, column):
         with pytest.warns(WildValueWarning):
             found = one.fit_predict(spoilt((1, column), -123456, rows), y)
         assert np.mean(found != TRUTH) <= usual + 0.03
+
+
+def test_a_long_tail_is_squeezed_without_a_warning_and_saved(tmp_path):
+    rows = spoilt(
+        (ROW, 5), np.random.default_rng(0).lognormal(3, 1, 200) * np.where(ROW % 25, 1, 100)
+    )
+    model = ssljax.AutoClassifier().fit(rows, Y)
+    assert np.flatnonzero(np.isfinite(model._input_map.tails.reach)).tolist() == [5]
+    found = apply_features(model._input_map, rows)
+    np.testing.assert_array_equal(np.argsort(found, axis=0), np.argsort(rows, axis=0))
+    ssljax.save(model, tmp_path / "model")
+    found = ssljax.load(tmp_path / "model").predict_proba(rows)
+    np.testing.assert_allclose(found[20:], model.label_distributions_[20:], atol=0.01)
 
 
 HONEST = {

@@ -8,7 +8,7 @@ def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     if "fitted" not in state:
         return state
     learned = {
-        name: one | {"valid": one["fences"], "fences": None, "slips": [], "bend": [8.0, 0.0]}
+        name: one | {"valid": one["fences"], "fences": [], "slips": [], "bend": [8.0, 0.0]}
         if "fences" in one
         else one
         for name, one in state["fitted"]["learned"].items()
