@@ -29,6 +29,8 @@ class LapRLSClassifier(GraphClassifier):
     ['low', 'high']
     """
 
+    _squeezes_tails = True
+
     ridge: float = DECLARED
     smoothness: float = DECLARED
     power: int = DECLARED

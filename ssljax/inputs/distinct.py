@@ -143,9 +143,10 @@ class DistinctRows:
 
     def has_labelled_copy(self, codes: np.ndarray) -> np.ndarray:
         """[N]. Where copies are common, a labelled row counts as its own: more may yet come."""
-        is_alone = np.bincount(self.group)[self.group] == 1
+        size = np.bincount(self.group)
+        has_label = np.bincount(self.group[codes >= 0], minlength=len(size)) > 0
         is_merged = self.rows is not self.originals
-        return np.isin(self.group, self.group[codes >= 0]) & (is_merged | ~is_alone)
+        return (has_label & (is_merged | (size > 1)))[self.group]
 
     def voted(self, probabilities: np.ndarray, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """The ``probabilities`` [..., R, G] of the user's ``rows``, given their copies' labels.
@@ -177,7 +178,7 @@ class DistinctRows:
         """[N] from the method's [M]. The class of a spoilt row is a guess too."""
         found = reached[self.place]
         if self.group.max() + 1 < len(codes):
-            found |= np.isin(self.group, self.group[codes >= 0])
+            found |= self.has_labelled_copy(codes)
         found[list(self.spoilt)] = False
         return found | (codes >= 0)
 
