@@ -209,7 +209,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         return self
 
     def _read(self, X: Any, seed: int, given: dict[str, Any]) -> DistinctRows:
-        """The rows to learn from, without wild values or copies. It sets ``_input_map``."""
+        """The distinct rows to learn from, with far values squeezed. It sets ``_input_map``."""
         is_encoded, slips = isinstance(X, Encoded), X.slips if isinstance(X, Encoded) else None
         X, metric = read_features(self, X, reset=True), self._metric()
         self._input_map, rows = fit_features(

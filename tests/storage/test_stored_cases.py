@@ -62,6 +62,24 @@ def test_a_stored_case_gives_its_old_answers(path, tmp_path):
                 )
 
 
+def test_format_2_reads_far_cells_as_it_learned_them(tmp_path):
+    folder = Path(__file__).with_name("format_2")
+    then = np.load(folder / "answers.npz")
+    model = opened(folder / "auto_dirty.safetensors.gz", tmp_path)
+    coded, at_median = then["queries"].copy(), then["queries"].copy()
+    coded[:, 2], at_median[:, 2] = -9999, model._input_map.fences.center[2]
+    np.testing.assert_array_equal(model.predict_proba(coded), model.predict_proba(at_median))
+
+    model, table = opened(folder / "table.safetensors.gz", tmp_path), queries_of("table", then)
+
+    def features(weight):
+        return model.encode(table | {"weight": [weight] * len(table["weight"])})
+
+    np.testing.assert_array_equal(features("-9999"), features(""))
+    np.testing.assert_array_equal(features("150"), features("160"))  # Both are clipped.
+    assert not np.array_equal(features("150"), features(""))
+
+
 def test_the_cases_cover_every_classifier_of_format_1():
     names = {path.stem for path in CASES if path.parent.name == "format_1"}
     methods = [
