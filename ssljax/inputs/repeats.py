@@ -23,6 +23,7 @@ _MOST_LISTED = 512
 _NEAR = 0.05  # Of a column's range.
 # The share of other rows that may lie between two copies in a column: on average, and at most.
 _USUALLY_BETWEEN, _MOST_BETWEEN = 0.005, 0.1
+_SLIGHT, _ALIKE = 0.04, 10  # Jitter, in standard deviations, and from one column to another.
 
 
 def exact_copies(X: np.ndarray) -> np.ndarray:
@@ -73,6 +74,15 @@ def _ranks(column: np.ndarray) -> np.ndarray:
     return (np.cumsum(counts) - counts / 2)[place]
 
 
+def _is_jitter(points: np.ndarray, first: np.ndarray) -> bool:
+    """Whether every column has the same slight noise, which in a flag upsets any order."""
+    spread, is_copy = points.std(axis=0), first != np.arange(len(points))
+    if not is_copy.any() or np.sum(spread > 0) < 2:
+        return False
+    noise = np.abs(points - points[first])[is_copy].mean(axis=0)[spread > 0] / spread[spread > 0]
+    return noise.max() < min(_SLIGHT, _ALIKE * noise.min())
+
+
 def _differ_in_earnest(X: np.ndarray, first: np.ndarray) -> np.ndarray:
     """[N]: whether more than rounding parts each row from the ``first`` of its group."""
     size, differs = np.bincount(first)[first], np.zeros(len(X), bool)
@@ -102,7 +112,8 @@ def _near_copies(X: np.ndarray) -> np.ndarray:
     # A chain of close rows that leads far is a dense region, and its rows stay apart.
     strays = np.linalg.norm(points - points[first], axis=1) > radius
     first = np.where(np.isin(first, first[strays]), own, first)
-    first = np.where(np.isin(first, first[_differ_in_earnest(X, first)]), own, first)
+    if not _is_jitter(points, first):
+        first = np.where(np.isin(first, first[_differ_in_earnest(X, first)]), own, first)
     return first if np.sum(first == own) >= _FEWEST_GROUPS else own
 
 

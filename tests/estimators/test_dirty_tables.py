@@ -370,11 +370,12 @@ EARNEST = {
 
 
 @pytest.mark.parametrize("kind", EARNEST)
-@pytest.mark.parametrize("beside", ["flags", "a code", "a subject's measures"])
+@pytest.mark.parametrize("beside", ["flags", "a code", "a subject's measures", "its like"])
 def test_rows_that_differ_in_earnest_are_never_merged(kind, beside):
     rng = np.random.default_rng(0)
     others = {
         "flags": rng.integers(2, size=(1500, 7)),
+        "its like": np.column_stack([EARNEST[kind](rng, 1500) for _ in range(2)]),
         "a code": rng.integers(40, size=1500),
         "a subject's measures": X[rng.integers(100, size=1500)],
     }
@@ -387,6 +388,13 @@ def test_copies_that_were_rounded_are_merged():
     measures = np.vstack([(X * unit).round(2) / unit for unit in (1, 1.09, 1.61, 2.2, 2.54)])
     rows = np.column_stack([measures, np.tile(ROW % 7, 5)]).astype(np.float32)
     np.testing.assert_array_equal(first_copies(rows), np.tile(ROW, 5))
+
+
+@pytest.mark.parametrize("n_measures", [0, 8])
+def test_jittered_copies_are_merged_with_their_flags(n_measures):
+    rows = np.column_stack([X[:, :n_measures], ROW[:, None] >> np.arange(8) & 1]).repeat(10, axis=0)
+    rows = rows + 0.01 * np.random.default_rng(0).normal(size=rows.shape)
+    np.testing.assert_array_equal(first_copies(rows.astype(np.float32)), 10 * ROW.repeat(10))
 
 
 def test_a_skewed_amount_beside_flags_gives_the_class():
