@@ -98,14 +98,17 @@ def read_labels(
     names = as_typed(pl.Series(known)).to_list() if len(known) else []
     counts = Counter(given.drop_nulls().to_list())
     both = counts + Counter(typed.drop_nulls())
-    if unlabelled is not None:
-        fold = (lambda label: label) if match_case else str.casefold
-        named = {meaning(fold(mark)) for mark in unlabelled}
-        marks = [label for label in both if meaning(fold(label)) in named]
-    else:
-        if not names:
-            plain_marks(counts, len(given), np.dtype(object))  # It raises if one is not plain.
-        marks = [label for label in both if looks_like_a_mark(label) and label not in names]
+    fold = (lambda label: label) if match_case else str.casefold
+    named = {meaning(fold(mark)) for mark in unlabelled or ()}
+    if unlabelled is None and not names:
+        plain_marks(counts, len(given), np.dtype(object))  # It raises if one is not plain.
+    infers = unlabelled is None or bool(names)
+    marks = [
+        label
+        for label in both
+        if meaning(fold(label)) in named
+        or (infers and looks_like_a_mark(label) and label not in names)
+    ]
     usual = _classes(
         {label: n for label, n in both.items() if label not in marks}, names, match_case
     )

@@ -68,11 +68,11 @@ def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, s
     return None
 
 
-def _saved_elsewhere(path: Path) -> bool:
+def _may_hold_more(path: Path, source: Path) -> bool:
     from ssljax.tables.files.xlsx.package import is_sealed  # It needs an extra.
 
     with zipfile.ZipFile(path) as archive:
-        return not is_sealed(archive)
+        return not is_sealed(archive, source.name)
 
 
 def loss_in(
@@ -97,8 +97,8 @@ def loss_in(
         loss = f"row {old.row_number(row)} has {cell[:40]!r} under {name!r}, which {source} lacks"
     elif gone := old_titles - titles - {""}:
         loss = f"it has {min(gone)[:40]!r} above its header, which {source} lacks"
-    elif path.suffix.lower() == ".xlsx" and _saved_elsewhere(path):
-        loss = "another program saved it, so it may hold formats, comments or sheets of yours"
+    elif path.suffix.lower() == ".xlsx" and _may_hold_more(path, source):
+        loss = f"it may hold formats, comments or sheets that {source} lacks"
     else:
         return None
     return f"{loss}. To go on from it, give {path} as the input"

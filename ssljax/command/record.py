@@ -6,7 +6,9 @@ takes it for a number, a date or a formula.
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import polars as pl
@@ -21,7 +23,6 @@ _CELL = (
     r"(?<predicted>.*)\](?<after>.*)$"
 )
 _LETTERS = {mark: mark[0] for mark in MARKS}
-_ROUNDING = 0.0051  # A spreadsheet may save two decimals, or whole percent.
 
 
 class Typed(NamedTuple):
@@ -47,15 +48,8 @@ def write(
     """The record of these answers. A null says that the cell is not ours."""
     thousandths = (1000 * confidence).round().cast(pl.Int32).cast(pl.String).fill_null("-")
     letter = marks.replace_strict(_LETTERS, default="-", return_dtype=pl.String)
-    return (
-        "["
-        + thousandths
-        + " "
-        + letter
-        + f" {_tag(label)} "
-        + as_text(predicted).fill_null("")
-        + "]"
-    )
+    fields = thousandths + " " + letter + f" {_tag(label)} " + as_text(predicted).fill_null("")
+    return "[" + fields + "]"
 
 
 def _filled(text: pl.Series) -> pl.Series:
@@ -67,19 +61,53 @@ def _number(text: pl.Series) -> pl.Series:
     return text.str.replace(r" ?%$", "e-2").cast(pl.Float64, strict=False)
 
 
-def _is_renamed(written: pl.Series, shown: pl.Series, labels: pl.Series) -> pl.Series:
-    """Where a class changed in all its cells at once, which corrects no row.
-
-    The user may have replaced its name everywhere, or a spreadsheet has made 7 of 007.
-    """
-    rows = pl.DataFrame({"written": written, "shown": shown, "label": labels})
-    old, new = pl.col("written"), pl.col("shown")
-    is_same_value = (old.cast(pl.Float64, strict=False) == new.cast(pl.Float64, strict=False)) | (
-        (old == new.str.to_lowercase()) & old.is_in(["true", "false"])
+def _is_our_confidence(shown: pl.Series, written: pl.Series) -> pl.Series:
+    """A spreadsheet may have rounded the whole column, to one decimal or two."""
+    telling = shown.filter(written.round(2) != written).drop_nulls()
+    is_rounded = (
+        len(telling) > 4 and (telling.round(digits) == telling).sum() > 0.9 * len(telling)
+        for digits in (1, 2)
     )
-    in_labels_too = (new == pl.col("label")).any().over(old) & ~old.is_in(labels.unique().implode())
-    everywhere = (new.drop_nulls().n_unique().over(old) == 1) & (pl.len().over(old) > 1)
-    return rows.select(everywhere & (is_same_value | in_labels_too)).to_series().fill_null(False)
+    slack = next(compress((0.0501, 0.0051), is_rounded), 0.0001)
+    return ((shown - written).abs() <= slack).fill_null(False)
+
+
+def _is_our_class(shown: pl.Series, written: pl.Series, labels: pl.Series) -> pl.Series:
+    """Where ``predicted`` still holds the class that we wrote, if perhaps under a new name.
+
+    A spreadsheet makes 7 of 007, and the user may rename a class in the labels and the answers.
+    """
+    if (is_same := shown.eq_missing(written)).all():
+        return is_same
+    rows = pl.DataFrame({"old": written, "new": shown, "label": labels})
+    old, new = pl.col("old"), pl.col("new")
+    is_a_new_name = ~new.is_in(written.unique().implode())
+    is_same_value = (old.cast(pl.Float64, strict=False) == new.cast(pl.Float64, strict=False)) | (
+        (old.str.to_lowercase() == new.str.to_lowercase())
+        & old.str.to_lowercase().is_in(["true", "false"])
+    )
+    is_renamed = (
+        (new == pl.col("label")).any().over(old, new)
+        & (2 * pl.len().over(old, new) > pl.len().over(old))
+        & ~old.is_in(labels.unique().implode())
+    )
+    found = rows.select(is_a_new_name & (is_same_value | is_renamed)).to_series()
+    return is_same | found.fill_null(False)
+
+
+def _is_shuffled(shown: pl.Series, written: pl.Series) -> bool:
+    """Whether the record may have been left out of a sort.
+
+    The classes then differ from it as often as by chance, and yet each is as common as before.
+    """
+    differs = (shown != written).fill_null(False)
+    if differs.sum() < 5:
+        return False
+    shares = written.drop_nulls().unique_counts() / written.count()
+    if 2 * differs.sum() < written.count() * (1 - (shares**2).sum()):
+        return False
+    unmatched = Counter(shown.filter(differs)) - Counter(written.filter(differs))
+    return 3 * unmatched.total() < differs.sum()
 
 
 def is_of_other_labels(
@@ -102,17 +130,15 @@ def read(cells: Sequence[pl.Series], labels: pl.Series) -> Typed | None:
     predicted, confidence, review, record = (_filled(as_text(column)) for column in cells)
     ours = record.str.extract_groups(_CELL).struct.unnest()
     number, recorded = _number(confidence), ours["confidence"].cast(pl.Float64, strict=False) / 1000
-    is_ours = ((number - recorded).abs() <= _ROUNDING).fill_null(False)
-    could_differ = number.is_between(_ROUNDING, 1 - _ROUNDING) & recorded.is_not_null()
-    if not ours["mark"].count() or (could_differ & ~is_ours).sum() > max(4, could_differ.sum() / 2):
+    is_ours = _is_our_confidence(number, recorded)
+    written, shown = as_typed(ours["predicted"]), as_typed(predicted)
+    n_moved = (~is_ours & number.is_in(recorded.implode())).sum()
+    in_place = n_moved < 3 and recorded.n_unique() > 1  # As the confidences show.
+    if not ours["mark"].count() or (not in_place and _is_shuffled(shown, written)):
         return None
     # A row that the user added has no record either, but then it has no confidence.
     lacks_record = ours["mark"].is_null() & number.is_between(0, 1).fill_null(False)
-
-    written, shown = as_typed(ours["predicted"]), as_typed(predicted)
-    is_answer = shown.eq_missing(written) | lacks_record
-    if not is_answer.all():
-        is_answer |= _is_renamed(written, shown, as_typed(labels))
+    is_answer = _is_our_class(shown, written, as_typed(labels)) | lacks_record
     marks = {letter: mark for mark, letter in _LETTERS.items()}
     mark = ours["mark"].replace_strict(marks, default=None, return_dtype=pl.String)
     note = review.str.strip_prefix((mark + "; ").fill_null(""))

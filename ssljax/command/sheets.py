@@ -16,6 +16,8 @@ from ssljax.command.added import N_ADDED, added_among, added_columns, find_added
 from ssljax.command.arguments import is_sheet
 from ssljax.command.labels import Labels, read_labels
 from ssljax.command.losses import loss_in
+from ssljax.inputs.marks import is_auto, named_marks
+from ssljax.selection.supervision import mark_of
 from ssljax.tables import encoding
 from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet
@@ -67,6 +69,11 @@ def _label_column(args: argparse.Namespace, columns: Columns) -> str | None:
     """A sheet for a saved model need not have one."""
     is_there = plain_name(args.label) in map(plain_name, columns)
     return find_column(args.label, columns) if args.label and (is_there or not args.model) else None
+
+
+def _marks_of(model: Any) -> list[str] | None:
+    """The marks for "no label" that a saved model was given, if any."""
+    return None if is_auto(mark := mark_of(model)) else list(map(str, named_marks(mark))) or None
 
 
 def _not_features(sheet: Sheet, columns: Columns, earlier: list[str]) -> dict[str, str]:
@@ -130,7 +137,7 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     labels = read_labels(
         columns[label] if label else added.typed.predicted.clear(len(sheet.rows)),
         added.typed.predicted,
-        unlabelled=args.unlabelled,
+        unlabelled=args.unlabelled or _marks_of(estimator),
         match_case=args.match_case,
         known=known,
     )

@@ -11,7 +11,10 @@ from ssljax.inputs.spellings import visible
 
 _WHOLE_NUMBER = re.compile(r"([-+]?(?:0|[1-9]\d{0,17}))([.,]0*)?")
 _NUMBERS = (-1, -99, -999, -9999)
-_WORDS = re.compile(r"\?+|[-\u2013\u2014.]+|#?n/a|<na>|na|nan|null|\\n|unknown|unlabell?ed")
+_WORDS = re.compile(
+    r"\?+|[-\u2013\u2014.]+|#?n/a|<na>|n\.?a\.?|nan|#[a-z/0]+[!?]|null|\\n|unknown|unlabell?ed"
+)
+_ALSO_CLASSES = ("none", "unknown")  # As the commonest of None, Mild and Severe.
 
 
 class AmbiguousMarkError(ValueError):
@@ -95,7 +98,8 @@ def plain_marks(counts: Mapping[Any, int], n_rows: int, dtype: np.dtype) -> list
         if not isinstance(value, str) and (has_text or (is_full and value == -1)):
             return True
         alike = (one for one in suspects if _spelt_as(one) == _spelt_as(value))
-        return 2 * sum(counts[one] for one in alike) > n_rows
+        share = 0.8 if _spelt_as(value) in _ALSO_CLASSES else 0.5
+        return sum(counts[one] for one in alike) > share * n_rows
 
     if doubtful := [value for value in suspects if not is_plain(value)]:
         raise AmbiguousMarkError(doubtful, [value for value in suspects if value not in doubtful])

@@ -41,7 +41,9 @@ def _one_letter_off(label: str) -> set[str]:
     """
     text = visible(label).casefold()
     places = (n for word in _LONG_WORD.finditer(text) for n in range(word.start() + 1, word.end()))
-    return {text, _BETWEEN_LETTERS.sub("", text), *(text[:n] + text[n + 1 :] for n in places)}
+    swapped = text[0] + text[:0:-1] if len(text) == 3 and text.isalpha() else text
+    bare = _BETWEEN_LETTERS.sub("", text).rstrip("?.!,")
+    return {text, swapped, bare, *(text[:n] + text[n + 1 :] for n in places)}
 
 
 def near_spellings(counts: Mapping[str, int]) -> dict[str, str]:

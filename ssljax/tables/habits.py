@@ -113,6 +113,23 @@ def agreed(columns: Iterable[Evidence]) -> bool | None:
     return choices.pop() if len(choices) == 1 else None
 
 
+def _warn_of_year_first(name: str, days: pl.Series) -> None:
+    """21-03-17 and 22-11-05 may be a few years of many days, or a few days of many years."""
+    fields = days.str.extract_groups(r"^(\d\d)\D\d\d?\D([0-2]\d|3[01])$").struct.unnest()
+    n_first, n_last = (field.n_unique() for field in fields)
+    if (
+        len(days)
+        and not fields["1"].has_nulls()
+        and n_first < n_last
+        and (fields["1"] > "12").all()
+    ):
+        warn(
+            f"Column {name!r}: {days.min()!r} is read with the year last. If the year is first, "
+            "write it with four digits.",
+            TableReadingWarning,
+        )
+
+
 def warn_of_doubt(
     name: str, kind: str, found: Evidence, choice: bool | None, *, is_settled: bool
 ) -> None:
@@ -120,6 +137,8 @@ def warn_of_doubt(
 
     ``is_settled``: the ``choice`` rests on more than these cells.
     """
+    if kind == "date":
+        _warn_of_year_first(name, pl.concat([found.first, found.second, found.doubtful]))
     backing, against = (found.second, found.first) if choice else (found.first, found.second)
     is_backed = len(backing) > (_FEW * len(found.doubtful) if kind == "date" else 0)
     if found.doubtful.is_empty() or (against.is_empty() and (is_settled or is_backed)):

@@ -1,6 +1,7 @@
 """The many ways to say "no label", and the warnings where y is ambiguous."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,8 @@ def test_minus_one_as_in_scikit_learn_is_plain_on_few_rows(y):
     [
         (["EU", "NA", "APAC", None], None, "NA"),
         (["-1", "0", "1"], None, "-1"),
+        (["None"] * 3 + ["Mild", "Severe"], None, "None"),
+        (["a", "b", "#REF!", None], None, "#REF!"),
         ([-1, 0, 1, np.nan], None, -1),
         (np.array([0, 1, 255], np.uint8), None, 255),
         (["a", "b", "NA", *"????"], "?", ["?", "NA"]),
@@ -107,9 +110,11 @@ def test_invisible_characters_make_no_class():
     assert model.score(X[:3], typed[:3]) == 1
 
 
-@pytest.mark.parametrize("slip", ["Biling", "Billnig", "Billinng", "Bolling", "Bill ing"])
+@pytest.mark.parametrize(
+    "slip", ["Biling", "Billnig", "Billinng", "Bolling", "Bill ing", "Billing?"]
+)
 def test_a_rare_near_spelling_is_named(slip):
-    with pytest.warns(exceptions.LookalikeClassWarning, match=f"'{slip}'.*'Billing'"):
+    with pytest.warns(exceptions.LookalikeClassWarning, match=f"'{re.escape(slip)}'.*'Billing'"):
         assert slip in read_labels(["Billing"] * 4 + [slip, "Sales", None], "auto")[0]
 
 

@@ -218,6 +218,9 @@ AROUND = {
     "sums": [*rows(), sums()],
     "units": [rows()[0], ["", "kg", "EUR", *[""] * 5], *rows()[1:]],
     "signs": [rows()[0], ["", "-", "$", *[""] * 5], *rows()[1:]],
+    "statistics": [*rows(), [], ["Count", *["60"] * 6, "8"], ["Mean", "14.1", "1200", *[""] * 5]],
+    "subtotal": [*rows()[:20], ["Subtotal", "280", "23000", *[""] * 5], *rows()[20:]],
+    "comment": [["# columns: tag", *rows()[0][1:]], *rows()],
     "notes": [*rows(), ["Source: the vet"], [], [*[""] * 7, "to be checked"]],
     "long note": [*rows(), [], ["Exported", *[""] * 7, "by hand"]],
     "heading": [*rows()[:20], [*[""] * 7, "Second visit"], *rows()[20:]],
@@ -240,12 +243,20 @@ def test_what_stands_around_the_table_is_copied_and_is_no_data(name, clean, caps
         ["", "", "", "bone", "yes", "", "barks at the postman", ""],
         ["?", "n/a", "?", "bone", "yes", "-", "barks", ""],
         ["", "25.1", *[""] * 6],
+        ["", "not weighed", "not sold", "", "", "", "sleeps on the sofa, day 99", "horse"],
         ["Total", "25.1", "1700", "bone", "yes", "2024-09-01", "barks", "dog"],
     ],
 )
 def test_a_first_or_last_row_with_gaps_is_data(row, capsys):
     assert run([rows()[0], row, *rows()[1:], row]) == 0
     assert "Read 62 rows of in.csv." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("last", [["P060", "", "", "horse"], ["P060", "unknown", "unknown", ""]])
+def test_so_is_one_that_has_only_its_code(last, capsys):
+    body = ([f"P{row[0]}", *row[1:3], row[-1]] for row in rows()[1:])
+    assert run([["tag", "weight", "price", "kind"], *body, last]) == 0
+    assert "Read 61 rows of in.csv." in capsys.readouterr().out
 
 
 def test_a_label_is_never_a_formula():

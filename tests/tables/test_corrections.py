@@ -65,6 +65,8 @@ def test_notes_stay_in_all_our_columns_and_change_no_answer():
     notes = {
         (10, "confidence"): "sure?",
         (11, "confidence"): "0.25",
+        (9, "confidence"): "1",
+        (8, "review"): "- see the vet",
         (12, "review"): "suspect label",
         (13, "ssljax_record"): "ask, or not",
         (14, "predicted"): "?",
@@ -76,6 +78,7 @@ def test_notes_stay_in_all_our_columns_and_change_no_answer():
         assert read()[0] == first[0]
         assert all(note in column(read(), name)[row] for (row, name), note in notes.items())
     assert column(read(), "review")[marked] == "ask the vet"
+    assert (column(read(), "review")[8], column(read(), "confidence")[9]) == ("- see the vet", "1")
     assert column(read(), "confidence")[12:] == column(first, "confidence")[12:]
 
 
@@ -93,25 +96,68 @@ def test_a_row_added_with_its_class_is_labelled():
     assert read()[-1][8:10] == ["dog", "1.0"]
 
 
-@pytest.mark.parametrize(("names", "new"), [(["cat", "dog"], "feline"), (["007", "008"], "7")])
+@pytest.mark.parametrize(
+    ("names", "new"),
+    [(["cat", "dog"], "feline"), (["007", "008"], "7"), (["TRUE", "FALSE"], "True")],
+)
 def test_a_class_renamed_in_all_its_cells_makes_no_labels(names, new, capsys):
     assert run(rows(kind={"cat": names[0], "dog": names[1], "": ""}.get)) == 0
     cells = [[*row[:7], *(new if c == names[0] else c for c in row[7:])] for row in read()]
+    cells[21][8] = names[1]
     assert run(cells, output="in.csv") == 0
-    assert capsys.readouterr().out.count("52 rows have none") == 2
+    assert "Of these labels, 1 were typed" in capsys.readouterr().out
 
 
-def test_a_record_that_was_left_out_of_a_sort_makes_no_labels(capsys):
-    values = np.random.default_rng(0).normal(size=(N, 2)) + (TRUTH == "dog")[:, None]
-    assert (
-        run([["a", "b", "kind"], *([*x, r[-1]] for x, r in zip(values, rows()[1:], strict=True))])
-        == 0
+def test_corrections_that_empty_a_class_count():
+    cells = rows()
+    cells[9][-1] = "fox"
+    assert run(cells) == 0
+    foxes = [row for row, label in enumerate(column(read(), "predicted")) if label == "fox"]
+    edit({(row, "predicted"): "dog" for row in foxes} | {(8, "kind"): "dog"})
+    assert again() == 0
+    assert {column(read(), "predicted")[row] for row in foxes} == {"dog"}
+    assert len(foxes) > 1
+
+
+@pytest.mark.parametrize("form", ["{:.2f}", "{:.0%}", "{:.1f}"])
+def test_confidences_that_a_spreadsheet_has_rounded_are_still_ours(form):
+    assert run(rows()) == 0
+    first = read()
+    edit(
+        {
+            (row, "confidence"): form.format(float(c))
+            for row, c in enumerate(column(first, "confidence"))
+        }
     )
+    assert again() == 0
+    assert read() == first
+
+
+def test_many_corrections_are_not_taken_for_a_sort(capsys):
+    assert run(rows()) == 0
+    edit({(row, "predicted"): TRUTH[row - 1] for row in range(10, 40)})
+    assert again() == 0
+    assert "Of these labels, 30 were typed" in capsys.readouterr().out
+
+
+def test_a_saved_model_knows_its_mark():
+    assert (
+        run(rows(kind=lambda label: label or "todo"), "--unlabelled=todo", "--save", "model") == 0
+    )
+    assert run(None, "--model", "model", label=()) == 0
+    assert column(read(), "predicted") == TRUTH.tolist()
+
+
+@pytest.mark.parametrize(("apart", "n_labels"), [(1, 8), (30, 8), (30, 44)])
+def test_a_record_that_was_left_out_of_a_sort_makes_no_labels(apart, n_labels, capsys):
+    values = np.random.default_rng(0).normal(size=(N, 2)) + apart * (TRUTH == "dog")[:, None]
+    labels = np.where(np.arange(N) < n_labels, TRUTH, "")
+    assert run([["a", "b", "kind"], *zip(*values.T, labels, strict=True)]) == 0
     header, *body = read()
     cells = [header, *([*a[:-1], b[-1]] for a, b in zip(sorted(body), body, strict=True))]
     assert run(cells, output="in.csv") == 0
     printed = capsys.readouterr()
-    assert printed.out.count("52 rows have none") == 2
+    assert printed.out.count(f"{N - n_labels} rows have none") == 2
     assert "does not match its rows" in printed.err
     assert [row[:7] for row in read("in.csv")] == cells
 

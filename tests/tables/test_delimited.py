@@ -1,10 +1,14 @@
 """CSV and TSV: quotes, spaces and encodings."""
 
 import csv
+import tempfile
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ssljax.tables.files import read_sheet
 from tests.tables.pets import N, rows, text
@@ -82,6 +86,34 @@ def test_every_line_begins_as_it_was_typed(quoting):
 def test_encodings(word, count, encoding, n_plain):
     lines = ["kind,size,note", *["cat,12,fine"] * n_plain, *[f"dog,3,{word}"] * count]
     assert cells_of("\n".join(lines).encode(encoding))[-1] == ["dog", "3", word]
+
+
+@given(st.lists(st.text(st.characters(exclude_categories=["Cs"]), max_size=6), max_size=9))
+def test_valid_utf_8_is_always_utf_8(words):
+    for more in (
+        words,
+        [word.encode("ascii", "ignore").decode() for word in words],
+        ["[995 - a]"] * 40,
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "in.csv")
+            path.write_bytes(
+                text(
+                    [["note", "kind"], ["x", "a"], *([w, "a"] for w in more)], quoting=csv.QUOTE_ALL
+                ).encode()
+            )
+            assert read_sheet(path, ["kind"]).origin.encoding == "utf-8"
+
+
+def test_numbers_go_to_a_workbook_as_numbers_that_show_their_digits():
+    assert (
+        run(rows(weight=lambda cell: cell[:-1] + "0"), output="out.xlsx")
+        == run(None, output="out.xlsx")
+        == 0
+    )
+    page = openpyxl.load_workbook("out.xlsx").active
+    assert {(cell.data_type, cell.number_format) for cell in page["B"][1:]} == {("n", "0.00")}
+    assert page["A2"].value == "000"
 
 
 @pytest.mark.parametrize("source", ["in.parquet", "in.xlsx"])

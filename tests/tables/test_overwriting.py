@@ -73,7 +73,9 @@ def test_nor_what_a_workbook_holds_beside_its_cells(capsys):
     book.active["A5"].comment = openpyxl.comments.Comment("ask the vet", "")
     book.save("out.xlsx")
     assert again(path="out.xlsx") == 0
-    assert "comments" in refused(capsys, output="out.xlsx")
+    assert run(None, source="out.xlsx", output="next.xlsx") == 0
+    for output in ("out.xlsx", "next.xlsx"):
+        assert "comments" in refused(capsys, output=output)
 
 
 def test_nor_other_arrays_or_what_is_no_model(capsys):

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from ssljax import TableClassifier
-from ssljax.exceptions import WildValueWarning
+from ssljax.exceptions import TableReadingWarning, WildValueWarning
 from ssljax.tables.encoding import only_numbers
 from ssljax.tables.files import read_sheet
 
@@ -23,3 +23,9 @@ def test_a_workbooks_number_among_text_is_that_number_under_any_decimal_mark(tmp
     book.save(tmp_path / "in.xlsx")
     column = read_sheet(tmp_path / "in.xlsx", ["kind"]).columns()["x"]
     np.testing.assert_array_equal(only_numbers({"x": column}, ",")[:, 0], [1.234, np.nan, 2.5, 7])
+
+
+def test_dates_that_may_begin_with_the_year_are_named():
+    days = [f"{year}-{month:02}-{month + 5:02}" for year in (21, 22) for month in range(1, 11)]
+    with pytest.warns(TableReadingWarning, match="'seen': '21-01-06' is read with the year last"):
+        TableClassifier().fit({"seen": days}, ["a", *[None] * 18, "b"])

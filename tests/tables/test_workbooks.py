@@ -143,6 +143,35 @@ def test_formulas_that_show_nothing_are_not_written_over():
     assert (page()["E9"].value, values(page()["F1:I1"])) == ('=""', ADDED)
 
 
+def test_our_columns_are_not_hidden():
+    books.write(lambda book, page: page.set_column("E:XFD", None, None, {"hidden": True}))
+    assert label() == 0
+    assert [(one.min, one.max) for one in page().column_dimensions.values()] == [(9, 16384)]
+
+
+@pytest.mark.parametrize("calculation", [b"", b'<calcPr calcId="1"/>'])
+@pytest.mark.parametrize(
+    ("formula", "reads"), [('=COUNTIF(Pets!E:E,"cat")', True), ("=SUM(Pets!A:A)", False)]
+)
+def test_formulas_on_our_columns_are_calculated_again(formula, reads, calculation):
+    books.write(lambda book, page: book.add_worksheet().write("A1", formula))
+    books.rewrite(lambda old: {n: re.sub(b"<calcPr[^>]*>", calculation, d) for n, d in old.items()})
+    assert label() == again(path="out.xlsx") == 0
+    book = ElementTree.fromstring(parts("out.xlsx")["xl/workbook.xml"])
+    assert (book[-1].get("fullCalcOnLoad") == "1") == reads
+
+
+def test_a_merged_heading_between_rows_is_no_row(capsys):
+    def decorate(book, page):
+        for number, row in enumerate(BODY[:5], 62):
+            page.write_row(number, 0, row)
+        page.merge_range("A62:D62", "Second visit", book.add_format())
+
+    books.write(decorate)
+    assert label() == 0
+    assert "Read 65 rows" in capsys.readouterr().out
+
+
 def far_formats(book, page):
     for at in ("A1048576", "XFD9", "F7"):
         page.write_blank(at, None, book.add_format({"bg_color": "yellow"}))
@@ -192,7 +221,21 @@ def few_parts(old):
     }
 
 
+def other_tables(book, page):
+    as_table(page)
+    columns = [{"header": "food"}, {"header": "cost"}]
+    page.add_table("K1:L40", {"columns": columns, "data": [["hay", n] for n in range(39)]})
+    page.add_table("A64:D66", {"data": [[1, 2, "bone", "fox"]] * 2})
+
+
+def filled_down(book, page):
+    for row in range(61, 200):
+        page.write_formula(row, 1, f"=2*A{row + 1}", None, 0)
+
+
 KINDS = {
+    "filled down": (filled_down, None, {}),
+    "other tables": (other_tables, None, {}),
     "far formats": (far_formats, None, {}),
     "far notes": (lambda book, page: [page.write(at, "x") for at in ("A999999", "XFD3")], None, {}),
     "notes below": (notes, None, {}),
@@ -221,7 +264,7 @@ def test_a_workbook_of_any_make_gives_the_clean_result(name, capsys):
     out = read_sheet(Path("out.xlsx"), ["kind"], label="kind").columns()
     assert all(out[name].equals(clean[name]) for name in HEADER + ADDED)
     assert all(ElementTree.fromstring(part) is not None for part in parts("out.xlsx").values())
-    assert len(read()) < N + 6
+    assert len(read()) < 4 * N
     assert "nan" not in Path("out.csv").read_text()
     printed = capsys.readouterr()
     assert (printed.out.count("Read 60 rows"), printed.err) == (5, "")

@@ -66,6 +66,7 @@ def check_writable(sheet: Sheet, n_added: int, path: Path) -> None:
 
 def write_sheet(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) -> None:
     """Write to ``file`` in the format of ``path``."""
+    added = [sheet.without_unchanged(column) for column in added]
     match path.suffix.lower():
         case ".parquet":
             from ssljax.tables.files import parquet

@@ -20,7 +20,7 @@ _BYTES_PER_BYTE = 20  # The cells, their features, and the fit.
 _BATCH = 50_000
 _SEPARATORS = ",;\t|"
 # A table has too few words to tell one old code page from another.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _FORMULA = r"^([=@\t\r].|[-+].*[^-+\d.,eE])"
 _BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
@@ -46,7 +46,7 @@ def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     found = chardet.detect(
         data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
     )
-    encoding = encoding or found["encoding"] or "utf-8"
+    encoding = encoding or (found["encoding"] or "ascii").replace("ascii", "utf-8")
     try:
         return data.decode(encoding), encoding
     except (UnicodeError, LookupError) as error:

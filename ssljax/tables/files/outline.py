@@ -14,46 +14,52 @@ from ssljax.tables.frames import Columns, plain_name
 TOP_ROWS = 100  # The header is among these.
 _MOST_HEADINGS, _MOST_NOTES = 2, 50
 _SAMPLE = 500
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean):?")
+_SUBTOTAL = r"(?i)^\s*(sub-?total|grand total)\W*$"
+_SUMMARY = re.compile(
+    r"(totals?|sum|average|avg|mean|median|count|m(in|ax)(imum)?|sd|std)[.:]?|(source|note)s?:.*"
+)
 _GAP = re.compile(r"none|missing|[-+]?inf|#.+[!?]")
 
 
 def header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int | None:
     """The first row that names a ``wanted`` column and another, or with none wanted, any two.
 
-    One that is far narrower than a later such row is a line about the table.
+    A comment, or one that is far narrower than a later such row, is a line about the table.
     """
     names, widths = {plain_name(name) for name in wanted} - {""}, {}
+    comments: set[int] = set()
     for number, row in enumerate(rows):
         filled = [plain_name(cell) for cell in row if cell is not None and str(cell).strip()]
         if len(filled) > 1 and (not names or names.intersection(filled)):
             widths[number] = len(filled)
-    return next((n for n, width in widths.items() if 2 * width > max(widths.values())), None)
+            comments |= {number} if filled[0].startswith("# ") else set()
+    wide = [number for number, width in widths.items() if 2 * width > max(widths.values())]
+    return min(wide, key=lambda number: number in comments, default=None)
 
 
 class _Row(NamedTuple):
     """A row's filled cells, and in the columns of numbers, its numbers and its words.
 
-    A row that ``has_category`` shares a word with other rows, as data does.
+    A row that ``is_like_others`` shares a word or the form of a code with them, as data does.
     """
 
     n_filled: int
     n_numbers: int
     n_words: int
-    says_total: bool
-    has_category: bool
+    is_summary: bool
+    is_like_others: bool
 
     def is_heading(self) -> bool:
         """Whether words stand where the numbers should, as in a line of units."""
         has_words = self.n_words > 1 or 2 * self.n_words > self.n_filled
-        return has_words and not (self.n_numbers or self.has_category)
+        return has_words and not (self.n_numbers or self.is_like_others)
 
     def is_note(self, usual: float, *, has_numbers: bool, is_apart: bool) -> bool:
         """Whether a last row is no data, where a row of data fills ``usual`` cells."""
-        if self.has_category:
+        if self.is_like_others:
             return False
         is_thin, is_bare = self.n_filled < usual, 2 * self.n_filled < usual
-        if self.is_heading() or (self.says_total and (is_thin or self.n_words)):
+        if self.is_heading() or self.is_summary:
             return True
         if is_apart:
             return is_bare or (is_thin and not self.n_numbers)
@@ -75,6 +81,15 @@ def _numeric(features: Columns, rows: np.ndarray) -> list[str]:
     ]
 
 
+def _is_usual(text: pl.Series, row: int) -> bool:
+    """Whether a cell is a value that others have too, or a code such as P040 among P001, P002."""
+    if looks_like_a_mark(cell := text[row]):
+        return False
+    forms = text.gather_every(max(1, len(text) // _SAMPLE)).str.replace_all(r"\d+", "0")
+    form = re.sub(r"\d+", "0", cell)
+    return (text == cell).sum() > 2 or (form != cell and 2 * (forms == form).sum() > len(forms))
+
+
 def _look_at(features: Columns, numeric: list[str], row: int) -> _Row:
     cells = {
         n: plain_name(as_text(column[row : row + 1])[0] or "") for n, column in features.items()
@@ -86,9 +101,9 @@ def _look_at(features: Columns, numeric: list[str], row: int) -> _Row:
     texts = (
         c for n, c in features.items() if n not in numeric and c.dtype == pl.String and cells[n]
     )
-    has_category = any(not looks_like_a_mark(c[row]) and (c == c[row]).sum() > 2 for c in texts)
-    says_total = any(map(_TOTAL.fullmatch, filled[:1]))
-    return _Row(len(filled), is_number.sum(), len(words), says_total, has_category)
+    is_like_others = any(_is_usual(column, row) for column in texts)
+    is_summary = any(map(_SUMMARY.fullmatch, filled[:1]))
+    return _Row(len(filled), is_number.sum(), len(words), is_summary, is_like_others)
 
 
 def _adds_up(columns: Iterable[pl.Series], above: np.ndarray, row: int) -> bool:
@@ -137,6 +152,9 @@ def data_rows(columns: Columns, label: str | None) -> tuple[np.ndarray, np.ndarr
     features = {name: column for name, column in columns.items() if name != label}
     n_filled = sum(map(is_filled, features.values()), np.zeros(len(next(iter(columns.values())))))
     is_data, is_labelled, sure = n_filled > 0, *np.zeros((2, len(n_filled)), bool)
+    for column in list(features.values())[:2]:
+        if column.dtype == pl.String:
+            is_data &= ~column.str.contains(_SUBTOTAL).fill_null(False).to_numpy()
     if label is not None and features:
         labels = as_text(columns[label]).str.strip_chars()
         name, first = next(iter(features.items()))

@@ -58,6 +58,14 @@ class Sheet:
         cells = self.cells if len(self.rows) == len(self.cells) else self.cells[self.rows]
         return cells.to_dict()
 
+    def without_unchanged(self, column: Written) -> Written:
+        """A cell that already shows its text is kept, so a note keeps its type and its quotes."""
+        values = column.values
+        if values.dtype != pl.String or values.name not in self.cells.columns:
+            return column
+        is_same = (as_text(self.cells[values.name][self.rows]) == values).fill_null(False)
+        return Written(values, column.kept | is_same.to_numpy())
+
     def spread(self, column: Written, old: pl.Series | None) -> pl.Series:
         """The column for all rows: the ``old`` one, if any, with the new values put in."""
         values, is_new = column.values, np.zeros(len(self.cells), bool)

@@ -12,7 +12,6 @@ except ImportError:
 
 from ssljax.tables.files.sheet import Sheet, Written
 from ssljax.tables.files.xlsx import new, patching
-from ssljax.tables.files.xlsx.package import is_sealed
 from ssljax.tables.files.xlsx.reading import Page
 
 
@@ -26,8 +25,7 @@ def write(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) ->
     """Write the ``added`` columns into the sheet's own workbook, or into a new one."""
     if isinstance(sheet, Page):
         package = sheet.origin.package
-        # In the place of its input, it may be the only copy of the user's formats and comments.
-        seal = is_sealed(package.archive) or not (path.exists() and path.samefile(package.path))
-        package.write(patching.changed_parts(sheet, added), file, seal=seal)
+        in_place = path.exists() and path.samefile(package.path)
+        package.write(patching.changed_parts(sheet, added), file, in_place=in_place)
     else:
         new.write(sheet, added, file)

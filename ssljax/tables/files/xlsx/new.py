@@ -1,5 +1,6 @@
 """A new workbook, for a table that came from another format."""
 
+import functools
 import io
 import math
 import re
@@ -20,8 +21,8 @@ from ssljax.tables.files.xlsx.package import put_seal
 
 _BYTES_PER_CELL = 400
 _LONGEST_TEXT = 32_767
-# Text that a number would show again digit for digit: not 007, 1.50 or a card's 16 digits.
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d*[1-9])", re.ASCII)
+# Text that a number can show again digit for digit: not 007, or a card's 16 digits.
+_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)(?!-0$)-?(?:0|[1-9]\d*)(?:\.(\d+))?", re.ASCII)
 _FORMATS = {
     date: "yyyy-mm-dd",
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -88,14 +89,23 @@ def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO) -> None:
     ) as book:
         page = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()}
+        with_decimals = functools.cache(lambda n: book.add_format({"num_format": f"0.{'0' * n}"}))
         for row, values in enumerate([*sheet.above, header]):
             for column, value in enumerate(values):
                 _put(page, formats, row, column, value)
         for row, values in enumerate(cells.iter_rows(), len(sheet.above) + 1):
             for column, value in enumerate(values):
-                if column < n_untyped and isinstance(value, str) and _PLAIN_NUMBER.fullmatch(value):
-                    value = float(value)
-                _put(page, formats, row, column, value)
+                is_untyped = column < n_untyped and isinstance(value, str)
+                if is_untyped and (number := _PLAIN_NUMBER.fullmatch(value)):
+                    decimals = number[1] or ""
+                    page.write_number(
+                        row,
+                        column,
+                        float(value),
+                        with_decimals(len(decimals)) if decimals.endswith("0") else None,
+                    )
+                else:
+                    _put(page, formats, row, column, value)
     with zipfile.ZipFile(packed, "a") as archive:
         put_seal(archive)
     file.write(packed.getbuffer())

@@ -25,19 +25,19 @@ class Tab(NamedTuple):
     is_visible: bool
 
 
-def _seal(archive: zipfile.ZipFile) -> bytes:
+def _seal(archive: zipfile.ZipFile, source: str) -> bytes:
     sums = sorted((one.filename, one.CRC) for one in archive.infolist())
-    return b"ssljax %08x" % zlib.crc32(repr(sums).encode())
+    return b"ssljax %08x" % zlib.crc32(repr((source, sums)).encode())
 
 
-def put_seal(archive: zipfile.ZipFile) -> None:
-    """Note in the zip's comment that we wrote these very parts."""
-    archive.comment = _seal(archive)
+def put_seal(archive: zipfile.ZipFile, source: str = "") -> None:
+    """Note in the zip's comment that we made these very parts, from the workbook of that name."""
+    archive.comment = _seal(archive, source)
 
 
-def is_sealed(archive: zipfile.ZipFile) -> bool:
-    """Whether no other program has saved the workbook since we wrote it."""
-    return archive.comment == _seal(archive)
+def is_sealed(archive: zipfile.ZipFile, source: str) -> bool:
+    """Whether a workbook holds only cells, or only what the ``source`` held when we copied it."""
+    return archive.comment in (_seal(archive, ""), _seal(archive, source))
 
 
 def _plain(name: str) -> str:
@@ -107,7 +107,7 @@ class Package:
         file.seek(0)
         return file
 
-    def write(self, changed: Mapping[str, bytes], file: BinaryIO, *, seal: bool) -> None:
+    def write(self, changed: Mapping[str, bytes], file: BinaryIO, *, in_place: bool) -> None:
         """Write every part in its old order: the ``changed`` ones, and the others as they were."""
         with zipfile.ZipFile(file, "w") as archive:
             for old in self.archive.infolist():
@@ -118,5 +118,7 @@ class Package:
                 except DAMAGED as error:
                     raise ValueError(f"{self.path} is damaged ({error}).") from None
                 archive.writestr(part, data, old.compress_type, compresslevel=3)
-            if seal:
+            if self.archive.comment == _seal(self.archive, ""):
                 put_seal(archive)
+            elif not in_place:  # Else it may be the only copy of the user's formats and comments.
+                put_seal(archive, self.path.name)

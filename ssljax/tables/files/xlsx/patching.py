@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ssljax.tables.files.sheet import Written, is_filled
-from ssljax.tables.files.xlsx import markup, ranges
+from ssljax.tables.files.xlsx import markup, ranges, recalculation
 from ssljax.tables.files.xlsx.markup import Area, Grid
 from ssljax.tables.files.xlsx.reading import Page
 
@@ -133,4 +133,8 @@ def changed_parts(page: Page, added: Sequence[Written]) -> dict[str, bytes]:
             parts += xml[at:tag], _SPANS.sub(b"", xml[tag:start])
             parts.append(_row_with(grid, start, stop, number, new, style if new is header else b""))
             at = stop
-    return grown.parts | {origin.tab.part: b"".join([*parts, xml[at : grid.data_stop], grown.tail])}
+    sheet = b"".join([*parts, xml[at : grid.data_stop], grown.tail])
+    package, rewritten = origin.package, {one.values.name for one in added} - set(names)
+    book = grown.parts.get(package.book) or package.read(package.book)
+    book = recalculation.asked_for(package, book, {name: place[name] for name in rewritten})
+    return grown.parts | {origin.tab.part: sheet, package.book: book}

@@ -91,9 +91,26 @@ def _with_wider_filter_name(origin: Origin, header: Area, right: int) -> dict[st
     return {}
 
 
+def _shown(head: bytes, left: int, right: int) -> bytes:
+    """Our columns are not hidden, as where all the columns beside the table are."""
+
+    def split(tag: re.Match[bytes]) -> bytes:
+        low, high = (int(attribute(tag[0], name) or 0) for name in (b"min", b"max"))
+        is_hidden = attribute(tag[0], b"hidden") in (b"1", b"true") and tag[0].endswith(b"/>")
+        if not is_hidden or high < left or right < low:
+            return tag[0]
+        return b"".join(
+            with_attribute(with_attribute(tag[0], b"min", b"%d" % start), b"max", b"%d" % stop)
+            for start, stop in ((low, left - 1), (right + 1, high))
+            if start <= stop
+        )
+
+    return re.sub(rb"<((?:\w+:)?cols)>\s*</\1>", b"", tags(b"col").sub(split, head))
+
+
 def grow(page: Page, headings: dict[int, str], right: int) -> Grown:
     """What else changes when our columns, some with new ``headings``, end at ``right``."""
-    origin, row = page.origin, page.row_number(-1)
+    origin, row, new = page.origin, page.row_number(-1), list(headings)
     header = Area(row, int(origin.column_numbers[0]), row, right)
     parts, tables = {}, origin.tables()
     ours = sorted((a.left, part) for part, a in tables.items() if a.meets(header) and a.top == row)
@@ -118,6 +135,8 @@ def grow(page: Page, headings: dict[int, str], right: int) -> Grown:
             headings = headings | {c: name for c, name in names.items() if name != typed.get(c)}
             parts = _with_columns(origin, part, area, list(names.values()))
     head = _widened(origin.grid.head, b"dimension", header, right)
+    if new:
+        head = _shown(head, min(new), max(new))
     tail = _widened(origin.grid.tail, b"autoFilter", header, right)
     if tail != origin.grid.tail:
         tail = _widened(tail, b"sortState", header._replace(bottom=row + 1), right)

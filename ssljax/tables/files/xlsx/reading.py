@@ -14,10 +14,10 @@ from python_calamine import CalamineError, CalamineWorkbook
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files.outline import TOP_ROWS, header_among
 from ssljax.tables.files.sheet import Sheet, require_room
-from ssljax.tables.files.xlsx import markup
+from ssljax.tables.files.xlsx import extent, markup
 from ssljax.tables.files.xlsx.markup import Area, Grid
 from ssljax.tables.files.xlsx.package import DAMAGED, Package, Tab
-from ssljax.tables.frames import Columns, distinct_names, from_objects, series_of
+from ssljax.tables.frames import Columns, distinct_names, from_objects, plain_name, series_of
 
 _BYTES_PER_CELL = 150
 _LIST = 30  # Two columns with fewer rows may be a key to the columns, or counts of the classes.
@@ -168,16 +168,6 @@ def _fill_merged(rows: list[list[Any]], origin: Origin, header: int) -> None:
                     row[left:right] = [value] * (right - left)
 
 
-def _totals(origin: Origin) -> list[int]:
-    """The numbers of the rows in which the Excel tables under our header show their totals."""
-    return [
-        area.bottom
-        for part, area in origin.tables().items()
-        if area.top == origin.row_numbers[0]
-        and markup.attribute(origin.package.read(part), b"totalsRowCount") == b"1"
-    ]
-
-
 def _warn_of_formulas(origin: Origin) -> None:
     grid = origin.grid
     if b"</%bf>" % grid.prefix not in grid.xml:
@@ -209,7 +199,19 @@ def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
     above = [[_shown(cell) for cell in row] for row in rows[:place]]
     columns = list(zip(*rows[place:], strict=True))
     del rows
-    used = [n for n, column in enumerate(columns) if column.count("") < len(column)]
+    origin = origin._replace(row_numbers=origin.row_numbers[place:])
+    names = {plain_name(name) for name in wanted}
+    named = [
+        c
+        for c, cells in zip(origin.column_numbers, columns, strict=True)
+        if plain_name(cells[0]) in names
+    ]
+    tables = extent.Tables.of(origin.tables(), int(origin.row_numbers[0]), named)
+    used = [
+        n
+        for n, column in enumerate(columns)
+        if column.count("") < len(column) and not tables.is_beside(origin.column_numbers[n])
+    ]
     header = [_shown(columns[n][0]) for n in used]
     cells, mixed = {}, {}
     for name, n in zip(distinct_names(header), used, strict=True):
@@ -217,10 +219,12 @@ def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
         cells[name] = _series(values)
         if cells[name].dtype == pl.String and set(map(type, values)) - {str, type(None)}:
             mixed[name] = values
-    origin = origin._replace(
-        row_numbers=origin.row_numbers[place:], column_numbers=origin.column_numbers[used]
-    )
+    origin = origin._replace(column_numbers=origin.column_numbers[used])
     note = [f"sheet {origin.title!r}"] if len(package.tabs()) > 1 else []
     page = Page(pl.DataFrame(cells), header, above, origin, note, mixed)
-    page.rows = page.rows[~np.isin(origin.row_numbers[1:], _totals(origin))]
+    has_totals = (
+        tables.part and markup.attribute(package.read(tables.part), b"totalsRowCount") == b"1"
+    )
+    aside = extent.rows_aside(origin.grid, tables, has_totals=bool(has_totals))
+    page.rows = page.rows[~np.isin(origin.row_numbers[1:], aside)]
     return page
