@@ -56,7 +56,8 @@ def replacing(path: str | os.PathLike, *, copy_of: Path | None = None) -> Iterat
     try:
         if copy_of:
             modes = target.stat() if target.exists() else _as_new(partial), copy_of.stat()
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        partial.touch(0o600, exist_ok=False)
+        with partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
