@@ -67,7 +67,7 @@ def scorer(name: Any, *, unlabelled: Any = "auto") -> Any:
     name : str or scorer
         One of ``sklearn.metrics.get_scorer_names()``, or what ``make_scorer`` gave.
     unlabelled : number, text or None, default="auto"
-        The value in y that means "no label". ``"auto"`` is the estimator's own, or else -1.
+        The value in y that means "no label". ``"auto"`` is the estimator's own rule.
 
     Returns
     -------

@@ -79,7 +79,7 @@ class SemiSupervisedSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         True gives the estimator all rows, with -1 for no label, and False only the labelled ones.
         None is True for our classifiers and those of ``sklearn.semi_supervised``.
     unlabelled : number, text or None, default="auto"
-        The value in y that means "no label". ``"auto"`` is the estimator's own, or else -1.
+        The value in y that means "no label". ``"auto"`` is the estimator's own rule.
     verbose : bool, default=None
         Show a progress bar. None shows one once a search has run for 15 seconds.
 

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from ssljax.storage.migrations import classifiers, quantities, tables
+from ssljax.storage.migrations import classifiers, tables
 
 
 def _to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     is_table = "kinds" in state["settings"] and "day_first" in state["settings"]
-    if is_table:
-        return tables.to_format_3(quantities.to_format_3(state))
-    return classifiers.to_format_3(state)
+    return (tables if is_table else classifiers).to_format_3(state)
 
 
 # From each format to the next.

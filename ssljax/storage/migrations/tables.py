@@ -39,7 +39,18 @@ def _hashed(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"fitted": fitted | {"learned": columns, "label_name": None}, "tensors": tensors}
 
 
+def _with_squeezes(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 learned with wild cells as gaps, and with scores clipped at 8."""
+    learned = {
+        name: one | {"valid": one["fences"], "fences": [], "slips": [], "bend": [8.0, 0.0]}
+        if "fences" in one
+        else one
+        for name, one in state["fitted"]["learned"].items()
+    }
+    return state | {"fitted": state["fitted"] | {"learned": learned}}
+
+
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     """Give it the setting that format 2 lacked, and hashes for its words."""
     state = state | {"settings": {"unlabelled": "auto"} | state["settings"]}
-    return _hashed(state) if "fitted" in state else state
+    return _hashed(_with_squeezes(state)) if "fitted" in state else state
