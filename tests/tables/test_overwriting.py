@@ -34,7 +34,22 @@ def refused(capsys, *flags, output="out.csv"):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_an_untouched_output_is_replaced_when_the_input_has_grown_or_been_sorted(suffix):
+def test_an_untouched_output_is_replaced_while_its_source_exists(suffix):
+    output = "out" + suffix
+    assert run(rows(), output=output) == run(rows(weight=lambda kg: kg[:-1]), output=output) == 0
+    assert run(rows()[:40], source="other.csv", output=output) == 0
+
+
+def test_but_not_once_it_is_the_only_copy(capsys):
+    Path("in.csv").write_text(text(rows()[:40]))
+    assert run(rows(), source="other.csv") == 0
+    Path("other.csv").unlink()
+    assert "row 41" in refused(capsys)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_without_the_cache_it_is_replaced_if_the_input_has_all_its_cells(suffix, monkeypatch):
+    monkeypatch.setenv("SSLJAX_CACHE_DIR", "")
     header, *body = cells = rows()
     assert run([["Pets"], *cells, [], ["Source: the vet"]], output="out" + suffix) == 0
     body[20][-1] = "cat"
@@ -74,7 +89,8 @@ def test_nor_what_a_workbook_holds_beside_its_cells(capsys):
     book.save("out.xlsx")
     assert again(path="out.xlsx") == 0
     assert run(None, source="out.xlsx", output="next.xlsx") == 0
-    for output in ("out.xlsx", "next.xlsx"):
+    Path("out.xlsx").rename("moved.xlsx")
+    for output in ("moved.xlsx", "next.xlsx"):
         assert "comments" in refused(capsys, output=output)
 
 
