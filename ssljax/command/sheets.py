@@ -130,6 +130,8 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
         args.label = getattr(_table_in(estimator), "label_name_", None)
     wanted = _wanted(args, estimator)
     sheet = _read(args, wanted, args.input)
+    if len(sheet.rows) < 2 and not args.model:
+        raise ValueError(f"{args.input} has one row under its header, and a fit needs more.")
     columns = sheet.columns()
     label = _label_column(args, columns)
     known = estimator.classes_.tolist() if args.model else []

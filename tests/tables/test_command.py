@@ -291,6 +291,7 @@ def test_arrays_go_to_a_sheet_and_their_model_reads_one():
         (None, {}, "No such file"),
         ("", {}, "is empty"),
         (rows()[:1], {}, "no rows"),
+        (rows()[:2], {}, "one row"),
         (bytes(range(256)), {}, "--encoding"),
         ([*rows(), ["1"] * 9], {}, "Row 62 has 9 cells"),
         (rows(), {"label": ("--label", "kin")}, "no column 'kin'.*'kind'"),
