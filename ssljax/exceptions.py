@@ -44,7 +44,7 @@ class TableReadingWarning(InputWarning):
     """Some cells of a table could not be read, or could be read in two ways."""
 
 
-def callers() -> Iterator[str]:
+def _callers() -> Iterator[str]:
     """The names of the modules on the call stack, from the caller outwards."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
@@ -54,7 +54,7 @@ def callers() -> Iterator[str]:
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the user's own line, however deep the call."""
     level = 1
-    for module in callers():
+    for module in _callers():
         if module.partition(".")[0] not in _LIBRARIES:
             break
         level += 1

@@ -6,12 +6,14 @@ matrices, or beside other work, that makes a fit many times slower. So we hold B
 
 import contextvars
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 _in_charge = threading.RLock()
@@ -23,6 +25,14 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _threads_of_blas() -> int:
+    """threadpoolctl cannot see every BLAS, such as Apple's. Then the user's limit is OpenMP's."""
+    if seen := [library.num_threads for library in _blas().lib_controllers]:
+        return max(seen)
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() else joblib.cpu_count()
+
+
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Take over the threads that the user allows BLAS. A fit beside that one keeps to its own."""
@@ -30,7 +40,7 @@ def own_threads() -> Iterator[None]:
     if not _in_charge.acquire(blocking=False):
         yield
         return
-    token = _allowed.set(max(_allowed.get(), 1, *(b.num_threads for b in _blas().lib_controllers)))
+    token = _allowed.set(max(_allowed.get(), _threads_of_blas()))
     try:
         with _blas().limit(limits=1):
             yield

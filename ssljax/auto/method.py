@@ -27,7 +27,7 @@ from ssljax.auto.novelty import NoveltyMap
 from ssljax.auto.problem import SOURCE, Prepared, TrainingRows, link_to_anchors, prepare
 from ssljax.auto.second_round import second_round
 from ssljax.auto.views import Embedding, embed
-from ssljax.contract import Report, bad_labels, check_labels, pytree, static
+from ssljax.contract import Report, bad_labels, check_labels, one_hot, pytree, static
 from ssljax.docstrings import documented
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import to_points
@@ -215,11 +215,10 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     trust = 1 - xp.sum(labelled.labels.T * (1 - xp.softmax(hidden, axis=0)), axis=0)
     reached = novelty.reached(prepared, labelled, y >= 0)
     novelty_map = novelty.fit_map(prepared, labelled, logits, reached)
+    failed = overflow | bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     return Model(
-        probabilities=probabilities.T,
-        report=Report(
-            xp.int32(1), xp.array(True), reached, overflow | bad_labels(y, config.n_classes)
-        ),
+        probabilities=xp.where(y[:, None] >= 0, one_hot(y, config.n_classes), probabilities.T),
+        report=Report(xp.int32(1), xp.array(True), reached, failed),
         weights=decided.weights,
         support=support,
         estimated_error=error,

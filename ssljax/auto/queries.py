@@ -14,9 +14,7 @@ from ssljax.docstrings import documented
 
 @partial(jit, static_argnames="n")
 @documented(SOURCE)
-def suggest(
-    model: Model, n: int, *, exclude: Array | None = None, excluded: Array | None = None
-) -> Array:
+def suggest(model: Model, n: int, *, exclude: Array | None = None) -> Array:
     """Unlabelled training rows to label next: doubtful, typical, and far from each other.
 
     Each pick has the highest ``(1 - margin + novelty)^2 * sqrt(density)``, where the margin is
@@ -31,8 +29,6 @@ def suggest(
         How many rows. Static.
     exclude : row numbers or a mask of shape (N,), default=None
         Rows not to suggest.
-    excluded : default=None
-        Another name for ``exclude``.
 
     Returns
     -------
@@ -49,7 +45,8 @@ def suggest(
     """
     points = model.rows.local
     barred = model.is_labelled
-    for rows in (xp.asarray(rows) for rows in (exclude, excluded) if rows is not None):
+    if exclude is not None:
+        rows = xp.asarray(exclude)
         if rows.dtype == bool and rows.shape != barred.shape:
             raise ValueError(f"A mask must have shape {barred.shape}, not {rows.shape}.")
         barred = barred | rows if rows.dtype == bool else xp.at(barred)[rows.astype(int)].set(True)

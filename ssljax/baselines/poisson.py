@@ -30,18 +30,12 @@ from ssljax.docstrings import documented
 from ssljax.geometry.graph import Graph
 from ssljax.geometry.solve import differentiable_solve
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import COUNT, Range, configuration, setting, varied
+from ssljax.settings import COUNT, Range, configuration, setting
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Calder, Cook, Thorpe and Slepčev, "Poisson Learning: Graph Based Semi-Supervised
 Learning at Very Low Label Rates", ICML, 2020."""
-_DECAY = setting(
-    None,
-    Range(0, optional=True),
-    "A label's effect fades after about 1 / decay steps of a random walk. None: 1 / (2 h)^2, where "
-    "the row that is farthest from any label is h edges away.",
-)
 
 
 @configuration(SOURCE)
@@ -62,7 +56,12 @@ class Config:
 
     n_classes: int = static(kw_only=False)
     _: dataclasses.KW_ONLY
-    decay: float | None = varied(_DECAY, default=1e-5, in_estimator=_DECAY)
+    decay: float | None = setting(
+        None,
+        Range(0, optional=True),
+        "A label's effect fades after about 1 / decay steps of a random walk. None: 1 / (2 h)^2, "
+        "where the row that is farthest from any label is h edges away.",
+    )
     max_iter: int = setting(5000, COUNT, "The most conjugate-gradient steps.")
 
 

@@ -52,7 +52,6 @@ from ssljax.geometry.transduction import PointCloud, TransductiveModel, predict_
 from ssljax.settings import (
     COUNT,
     MAX_LABELS,
-    POSITIVE,
     SIZE,
     Range,
     configuration,
@@ -65,6 +64,7 @@ __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Joachims, "Transductive Learning via Spectral Graph Partitioning", ICML, 2003."""
 N_EIGENVECTORS = 40
+_C = 3200
 _NO_GRADIENT = "SGT finds its cut by bisection, which has no gradient."
 
 
@@ -86,16 +86,11 @@ class Config:
 
     n_classes: int = static(kw_only=False)
     _: dataclasses.KW_ONLY
-    c: float = setting(
-        3200.0,
-        POSITIVE,
-        "The cost of missing the labels, against that of the cut.",
-        in_estimator=setting(
-            None,
-            Range(0, open=True, optional=True),
-            "The cost of missing the labels. None: the paper's value, which is the ``Config``'s "
-            "default, or 2 N if that is more, since a label's weight falls as 1 / N.",
-        ),
+    c: float | None = setting(
+        None,
+        Range(0, open=True, optional=True),
+        f"The cost of missing the labels, against that of the cut. None: the paper's {_C}, or "
+        "twice the reached rows if that is more, since a label's weight falls as 1 / N.",
     )
     class_shares: ArrayLike | None = CLASS_SHARES
     max_labels: int | None = MAX_LABELS
@@ -244,6 +239,7 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     reached = reached_by(prepared.component, y >= 0)
     # Length meant for rows that no label reaches would go to wiggles among the others.
     radius = jnp.sqrt(jnp.sum(reached, dtype=jnp.float32))
+    c = jnp.maximum(_C, 2 * radius**2) if config.c is None else jnp.float32(config.c)
     V = prepared.vectors[index]
     spectrum = jnp.diag(jnp.square(jnp.arange(1, V.shape[1] + 1, dtype=jnp.float32)))
 
@@ -252,7 +248,7 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
         high, low = jnp.sqrt((1 - share) / share), -jnp.sqrt(share / (1 - share))
         sides = jnp.stack([inside, outside]).astype(jnp.float32)
         evenly = jnp.sum(sides / jnp.maximum(jnp.sum(sides, axis=1, keepdims=True), 1), axis=0)
-        cost = jnp.float32(config.c) * jnp.sum(sides) / 2 * evenly
+        cost = c * jnp.sum(sides) / 2 * evenly
         G = spectrum + matmul(V.T * cost, V)
         b = matmul(cost * jnp.where(inside, high, low), V)
         z = matmul(prepared.vectors, _minimum_on_sphere(G, b, radius))

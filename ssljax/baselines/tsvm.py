@@ -231,7 +231,8 @@ def _train(prepared: Prepared, y: Array, config: Config) -> KernelModel:
     if config.n_classes == 2:
         w, bias = jnp.concatenate([w, -w]), jnp.concatenate([bias, -bias])
     reached = reached_through(prepared.features, prepared.component, y)
-    report = Report(jnp.max(steps), jnp.all(converged), reached, bad_labels(y, config.n_classes))
+    failed = bad_labels(y, config.n_classes) | prepared.features.landmarks.frame.failed
+    report = Report(jnp.max(steps), jnp.all(converged), reached, failed)
     return linear_model(prepared.features, w.T / 2, bias / 2, y, report)
 
 

@@ -71,8 +71,8 @@ class Config:
         in_estimator=setting(
             None,
             SIZE,
-            f"V, the rows that each unlabelled row learns from. None: {DEFAULT_NEIGHBORS} as in "
-            "``prepare``, but unlike there at most N / K, so that a cluster can fill the table.",
+            f"V, the rows that each unlabelled row learns from. None: {DEFAULT_NEIGHBORS}, or "
+            "N / K if that is less.",
         ),
     )
     weight_decay: float = setting(
@@ -149,6 +149,11 @@ class Model:
     network: Network = static()
 
 
+def default_neighbors(n_rows: int, n_clusters: int) -> int:
+    """A table wider than a cluster would make every row learn from the other clusters."""
+    return max(1, min(DEFAULT_NEIGHBORS, n_rows // n_clusters, n_rows - 1))
+
+
 @preparation(SOURCE)
 def prepare(
     key: Array,
@@ -173,7 +178,7 @@ def prepare(
         None,
         SIZE,
         "The width of the table, and so the largest V that a ``Config`` can ask for. "
-        f"None: {DEFAULT_NEIGHBORS}, or N - 1 if that is less.",
+        f"None: {DEFAULT_NEIGHBORS}, or N / K if that is less.",
         static=True,
     ),
     memberships: Array | None = setting(
@@ -216,7 +221,7 @@ def prepare(
     elif memberships.ndim != 2 or len(memberships) != len(points):
         raise ValueError(f"memberships must be [{len(points)}, K], not {memberships.shape}.")
     memberships = xp.asarray(memberships, xp.float32)
-    width = min(DEFAULT_NEIGHBORS, len(points) - 1) if n_neighbors is None else n_neighbors
+    width = default_neighbors(*memberships.shape) if n_neighbors is None else n_neighbors
     neighbors = top_neighbors(memberships, width, key=key, neighbor_search=neighbor_search)
     return Prepared(frame, points, memberships, neighbors, converged)
 
@@ -266,6 +271,6 @@ def finish(
     report = dataclasses.replace(
         report,
         converged=report.converged & (report.steps >= SETTLING_STEPS) & (moved <= 0.05),
-        failed=report.failed | ~xp.isfinite(xp.sum(after)),
+        failed=report.failed | prepared.frame.failed | ~xp.isfinite(xp.sum(after)),
     )
     return Model(after, report, prepared.frame, params, network=network)

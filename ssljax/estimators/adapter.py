@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import importlib
 import inspect
+from copy import deepcopy
 from types import ModuleType
-from typing import Any, ClassVar, SupportsIndex
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import jax
 import numpy as np
 
+from ssljax.contract import default_options
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.estimators.declaration import with_settings
@@ -72,9 +74,19 @@ class _Adapter(SemiSupervisedClassifier):
         config = self._method.Config(n_classes, **{n: given[n] for n in given if n in self._fields})
         if jax.tree.leaves(config) and jax.tree.leaves(config)[0] is config:
             raise TypeError("Config must be registered with jax.tree_util.register_dataclass.")
-        defaults = getattr(self._method, "default_options", None)
-        usual = defaults(config, len(X)) if defaults else {}
+        usual = default_options(self._method, config, len(X))
         return usual | {n: given[n] for n in given if n in self._options}, config
+
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy need not import the method."""
+        twin: Any = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        twin: Any = object.__new__(type(self))
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         method = self._method

@@ -82,9 +82,15 @@ class AutoClassifier(SemiSupervisedClassifier):
 
     def _answer_for_all(self, distinct: DistinctRows, codes: np.ndarray) -> None:
         """Also carry ``label_trust`` to the user's rows, since copies may differ in label."""
-        model, place = self.model_, distinct.place
-        is_kept = distinct.labels(codes)[place] == codes
-        otherwise = np.asarray(model.probabilities)[place, codes]
+        model, place, labels = self.model_, distinct.place, distinct.labels(codes)
+        believed = np.array(model.probabilities)
+        if distinct.group.max() + 1 < len(codes) or distinct.slips:
+            # Beside a row's label, its copies need what the experts make of it.
+            rows = distinct.rows[labels >= 0]
+            believed[labels >= 0] = self._on_block(auto.predict_proba, rows, distinct.rows.size)
+            model = dataclasses.replace(model, probabilities=jax.device_put(believed))
+        is_kept = labels[place] == codes
+        otherwise = believed[place, codes]
         trust = np.where(is_kept, np.asarray(model.label_trust)[place], otherwise)
         trust[codes < 0] = np.inf
         self.model_ = dataclasses.replace(model, label_trust=jax.device_put(trust))

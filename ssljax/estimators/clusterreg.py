@@ -7,7 +7,7 @@ import numpy as np
 
 from ssljax import clusterreg
 from ssljax.clusterreg.method import built_in_network, suits_scg
-from ssljax.clusterreg.problem import CLUSTERERS, DEFAULT_NEIGHBORS, Model
+from ssljax.clusterreg.problem import CLUSTERERS, Model, default_neighbors
 from ssljax.clusterreg.scg import blank_descent
 from ssljax.estimators import layouts, samples
 from ssljax.estimators.base import SemiSupervisedClassifier
@@ -103,8 +103,7 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
             usual = min(usual, max(n_classes, n_rows // 50))
         n_clusters = sizes.fitting("n_clusters", self.n_clusters, default=usual, most=n_rows)
-        # A table wider than a class would make every row learn from the other classes.
-        usual = min(DEFAULT_NEIGHBORS, n_rows // n_clusters)
+        usual = default_neighbors(n_rows, n_clusters)
         width = sizes.fitting("n_neighbors", self.n_neighbors, default=usual, most=n_rows - 1)
         return {"n_clusters": n_clusters, "n_neighbors": width}
 

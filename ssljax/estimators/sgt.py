@@ -40,5 +40,4 @@ class SGTClassifier(GraphClassifier):
         if sizes.is_coarse:  # Further eigenvectors of few distinct rows would single out rare ones.
             usual = min(usual, max(2 * sizes.n_classes, sizes.n_rows // 20))
         d = sizes.fitting("n_eigenvectors", self.n_eigenvectors, default=usual, most=most)
-        c = max(sgt.Config.c, 2 * sizes.n_rows) if self.c is None else self.c
-        return super()._from_data(sizes) | {"n_eigenvectors": d, "c": c}
+        return super()._from_data(sizes) | {"n_eigenvectors": d}

@@ -182,7 +182,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
 def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     over_all = summation.afresh if on_accelerator() else summation.changes_only
     sum_forces = over_all if prepared.exact else partial(summation.listed, prepared.neighbors)
-    failed = contract.bad_labels(y, config.n_classes)
+    failed = contract.bad_labels(y, config.n_classes) | prepared.rows.frame.failed
 
     def advance(state: State, _: None) -> tuple[State, None]:
         return step(state, config, prepared.spacing, sum_forces, move_few), None

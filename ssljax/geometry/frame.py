@@ -25,6 +25,11 @@ class Frame:
     scale: Array
     metric: str = static()
 
+    @property
+    def failed(self) -> Array:
+        """For ``Report.failed``: whether the rows held a NaN or an infinity."""
+        return ~xp.isfinite(self.scale)
+
 
 def in_metric(X: Array, metric: str) -> Array:
     """The rows in float32, and for the cosine metric at unit length."""
@@ -40,9 +45,9 @@ def fit_frame(X: Array, metric: str) -> tuple[Frame, Array]:
     rows = in_metric(X, metric)
     center = bulk_center(rows)
     largest = xp.stop_gradient(xp.max(xp.abs(rows - center)))  # It cancels.
-    largest = xp.where(largest > 0, largest, 1)
+    largest = xp.where(largest == 0, 1, largest)
     mean_square = xp.mean(xp.square((rows - center) / largest))
-    scale = largest * xp.sqrt(xp.where(mean_square > 0, mean_square, 1))
+    scale = largest * xp.sqrt(xp.where(mean_square == 0, 1, mean_square))
     return Frame(center, scale, metric=metric), (rows - center) / scale
 
 

@@ -12,7 +12,6 @@ from ssljax.exceptions import (
     DoubtfulClassWarning,
     LookalikeClassWarning,
     MinusOneWarning,
-    callers,
     warn,
 )
 from ssljax.inputs.marks import (
@@ -176,17 +175,10 @@ def read_labels(y: Any, unlabelled: Any) -> tuple[np.ndarray, np.ndarray]:
             warn(
                 f"No row of y is unlabelled, and the class {name!r} holds {share:.0%} of them. If "
                 f"it means 'no label', pass unlabelled={name!r}; if it is a class, "
-                "unlabelled=None. VotingClassifier, StackingClassifier and CalibratedClassifierCV "
-                "recode -1: fit before you wrap in those.",
+                "unlabelled=None. VotingClassifier and StackingClassifier recode -1: fit before "
+                "you wrap in those.",
                 DominantClassWarning,
             )
-    elif codes.min() < 0 and "sklearn.calibration" in callers():  # It passes numbers on unchanged.
-        warn(
-            "CalibratedClassifierCV takes the unlabelled rows as one more class, whatever "
-            "unlabelled= says. So fit before you wrap: calibrate FrozenEstimator(model) on "
-            "labelled rows that the fit has not seen.",
-            DominantClassWarning,
-        )
     return classes, codes
 
 

@@ -117,6 +117,12 @@ def _near_copies(X: np.ndarray) -> np.ndarray:
     return first if np.sum(first == own) >= _FEWEST_GROUPS else own
 
 
+def in_own_order(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows' numbers in the order of their bytes, and each row's place among them."""
+    rows = np.ascontiguousarray(X).view(f"V{X.shape[1] * X.itemsize}").ravel()
+    return np.unique(rows, return_index=True, return_inverse=True)[1:]
+
+
 def first_copies(X: np.ndarray) -> np.ndarray:
     """[N]: the number of the first copy of each of the float32 rows X, which may be its own."""
     first = exact_copies(X)

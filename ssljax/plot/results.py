@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ssljax import evaluation
+from ssljax import significance
 from ssljax.plot.style import (
     COLORS,
     MARKERS,
@@ -155,11 +155,11 @@ def critical_difference(
     ['ours', 'SGT']
     >>> plt.close(ax.figure)
     """
-    ranks = evaluation.average_ranks(errors)
+    ranks = significance.average_ranks(errors)
     if len(names) != len(ranks):
         raise ValueError(f"There are {len(names)} names for {len(ranks)} methods.")
     ax, order = axes_for(ax), np.argsort(ranks)
-    gap = evaluation.critical_difference(len(ranks), len(errors), alpha=alpha)
+    gap = significance.critical_difference(len(ranks), len(errors), alpha=alpha)
     ax.axvspan(ranks[control] - gap, ranks[control] + gap, color=COLORS[0], alpha=0.15, lw=0)
     ax.axvline(ranks[control], color=COLORS[0], lw=1)
     for place, rank in enumerate(ranks[order]):

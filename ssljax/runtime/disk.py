@@ -6,10 +6,11 @@ import logging
 import os
 import re
 import stat
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+
+import platformdirs
 
 MOST_BYTES = 2**29
 _OURS = re.compile(r"[0-9a-f]{64}\.program(\.\w+)?")  # The folder may hold other files too.
@@ -18,9 +19,7 @@ _OURS = re.compile(r"[0-9a-f]{64}\.program(\.\w+)?")  # The folder may hold othe
 def _location() -> Path | None:
     if (chosen := os.environ.get("SSLJAX_CACHE_DIR")) is not None:
         return Path(chosen).expanduser() if chosen else None
-    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA", "~")}
-    home = os.environ.get("XDG_CACHE_HOME") or usual.get(sys.platform, "~/.cache")
-    return Path(home, "ssljax").expanduser()
+    return platformdirs.user_cache_path("ssljax", appauthor=False, opinion=False)
 
 
 def _is_private(status: os.stat_result) -> bool:

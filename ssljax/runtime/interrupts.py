@@ -5,7 +5,8 @@ stop it, but could not be kept on disk. So the program takes one more argument: 
 loops read. A CPU reads an aligned NumPy array in place, and so sees the host raise the flag.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -33,6 +34,16 @@ def heeding(function: Callable) -> Callable:
             stop_flag.reset(token)
 
     return traced
+
+
+@contextmanager
+def unheeded() -> Iterator[None]:
+    """For a user's code, whose own ``jit`` would keep the flag's tracer in its cache."""
+    token = stop_flag.set(None)
+    try:
+        yield
+    finally:
+        stop_flag.reset(token)
 
 
 def run(compiled: Callable, *args: Any) -> Any:

@@ -25,5 +25,9 @@ def usual_jax() -> Iterator[None]:
             'fork, so it would hang. Start workers with multiprocessing.get_context("spawn"), or '
             "with joblib."
         )
-    with jax.disable_jit(False), jax.default_prng_impl("threefry2x32"):
+    with (
+        jax.disable_jit(False),
+        jax.default_prng_impl("threefry2x32"),
+        jax.threefry_partitionable(True),
+    ):
         yield

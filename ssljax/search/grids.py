@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from ssljax.contract import Method, Report, check_labels, traced_fields
+from ssljax.contract import Method, Report, check_labels, default_options, traced_fields
 from ssljax.docstrings import documented
 from ssljax.runtime.progress import progress_bar
 from ssljax.runtime.running import run_prepare
@@ -157,7 +157,8 @@ def grid(
         point = dict(zip(named, values, strict=True))
         changed = dataclasses.replace(config, **{n: point[n] for n in point if n in fields})
         lanes.append(Lane(point.get("key", raw_key), np.asarray(point.get("y", y)), changed))
-        settings.append((options | {n: point[n] for n in point if n in preparing}, changed))
+        usual = default_options(method, changed, len(X))
+        settings.append((usual | options | {n: point[n] for n in point if n in preparing}, changed))
 
     keep = measure or _probabilities
     if not isinstance(keep, jax.tree_util.Partial):

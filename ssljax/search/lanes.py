@@ -39,7 +39,12 @@ def _train_lanes(
 ) -> Any:
     def on_device(prepared: Any, measure: Partial, lanes: Lane) -> Any:
         # Only what is measured leaves a lane, so no lane holds a copy of the training rows.
-        return jax.vmap(lambda a: measure(train(a.key, prepared, a.y, a.config)))(lanes)
+        def run(lane: Lane) -> Any:
+            model = train(lane.key, prepared, lane.y, lane.config)
+            with interrupts.unheeded():
+                return measure(model)
+
+        return jax.vmap(run)(lanes)
 
     whole, split = PartitionSpec(), PartitionSpec("lanes")
     results = jax.shard_map(

@@ -18,6 +18,13 @@ def _last(estimator: Any) -> Any:
     return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
+def _fits_as_ours(estimator: Any) -> bool:
+    """Lanes pass ``fit`` by, so a subclass that has its own runs in a loop."""
+    inner = getattr(estimator, "estimator", None)
+    is_ours = type(estimator).fit.__module__.startswith("ssljax.")
+    return is_ours and (inner is None or _fits_as_ours(inner))
+
+
 def _transformed(estimator: Any, X: Any) -> Any:
     """Fit a ``Pipeline``'s transformers in place, on all rows and without y, and apply them."""
     if not isinstance(estimator, Pipeline) or len(estimator) == 1:
@@ -57,7 +64,8 @@ class Candidates:
         return self._fitted[head]
 
     def _runs_in_lanes(self, number: int) -> bool:
-        return has_lanes(_last(self.estimators[number])) and self._semi_supervised is not False
+        last = _last(self.estimators[number])
+        return has_lanes(last) and _fits_as_ours(last) and self._semi_supervised is not False
 
     def refit(self, number: int) -> Any:
         """One candidate, fitted on all the labels."""

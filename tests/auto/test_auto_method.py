@@ -63,6 +63,6 @@ def test_rows_that_are_not_anchors_get_the_answers_of_new_rows(wide, train):
 
 
 def test_suggestions_run_out_with_minus_one(train):
-    rows = auto.suggest(train(first_labels(6)), 4, excluded=np.arange(150) > 7).tolist()
+    rows = auto.suggest(train(first_labels(6)), 4, exclude=np.arange(150) > 7).tolist()
     assert sorted(rows[:2]) == [6, 7]
     assert rows[2:] == [-1, -1]

@@ -81,7 +81,6 @@ def test_a_scorer_gives_scikit_learns_value_with_the_estimators_own_mark():
     [
         lambda model: VotingClassifier([("ssl", model)], voting="soft"),
         lambda model: StackingClassifier([("ssl", model)], cv=2),
-        lambda model: CalibratedClassifierCV(model, cv=2),
     ],
 )
 def test_ensembles_that_recode_y_get_a_warning_and_work_on_a_frozen_model(wrap):
@@ -90,3 +89,9 @@ def test_ensembles_that_recode_y_get_a_warning_and_work_on_a_frozen_model(wrap):
     assert {one.filename for one in caught} == {__file__}
     frozen = FrozenEstimator(ssljax.SpreadingClassifier().fit(X, Y))
     assert wrap(frozen).fit(X[MORE >= 0], MORE[MORE >= 0]).score(X, TRUTH) == 1
+
+
+def test_a_frozen_model_can_be_calibrated():
+    frozen = FrozenEstimator(ssljax.SpreadingClassifier().fit(X, Y))
+    model = CalibratedClassifierCV(frozen, cv=2).fit(X[MORE >= 0], MORE[MORE >= 0])
+    assert model.score(X, TRUTH) == 1

@@ -165,7 +165,8 @@ def ensemble(
         probabilities = without_gradient(probabilities, (prepared.points, say), reason)
     n_rounds = xp.sum(xp.any(steps > 0, axis=1), dtype=xp.int32)
     reached = reached_through(features, prepared.component, y)
-    report = Report(n_rounds, xp.array(True), reached, failed | bad_labels(y, n_classes))
+    failed = failed | bad_labels(y, n_classes) | features.landmarks.frame.failed
+    report = Report(n_rounds, xp.array(True), reached, failed)
     return Ensemble(probabilities, report, features.landmarks, coefficients, say)
 
 

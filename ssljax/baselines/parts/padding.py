@@ -24,7 +24,7 @@ def padded_training(*, pads_classes: bool) -> Callable[[Callable], Callable]:
         @functools.wraps(train)
         def run(prepared: Any, y: Array, config: Any) -> Any:
             if not on_host():
-                return compiled(prepared, y, config)
+                return _with_rows_checked(compiled(prepared, y, config))
             padded, n_classes = prepared.padded(), config.n_classes
             if pads_classes:
                 config = _with_classes(config, width_rung(n_classes, 2, len(y)))
@@ -38,6 +38,13 @@ def padded_training(*, pads_classes: bool) -> Callable[[Callable], Callable]:
         return run
 
     return decorate
+
+
+def _with_rows_checked(model: Any) -> Any:
+    if model.rows is None:  # A search's lanes, whose rows the estimator has checked.
+        return model
+    failed = model.report.failed | model.rows.frame.failed
+    return dataclasses.replace(model, report=dataclasses.replace(model.report, failed=failed))
 
 
 def _with_classes(config: Any, n_classes: int) -> Any:

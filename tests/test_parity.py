@@ -1,0 +1,109 @@
+"""With default settings, a method gives the same labels however it is called."""
+
+import copy
+import functools
+import types
+
+import jax
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import load_digits, load_wine
+from sklearn.preprocessing import scale
+
+import ssljax
+from ssljax import auto, clustering, search
+from ssljax.baselines import spreading
+from ssljax.estimators.catalog import ESTIMATORS
+from ssljax.evaluation import label_splits
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::ssljax.exceptions.UnreachedRowsWarning"),
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+]
+KEY = jax.random.key(0)
+
+
+@functools.cache
+def table(name):
+    X, truth = (load_wine if name == "wine" else load_digits)(return_X_y=True)
+    X, truth = scale(X) if name == "wine" else X[:400] / 16, truth[:400]
+    return X, label_splits(truth, per_class=3, n_splits=1)[0], int(truth.max()) + 1
+
+
+@pytest.mark.parametrize("data", ["wine", pytest.param("digits", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_the_estimator_the_function_and_a_lane_agree(name, data):
+    (X, y, n_classes), method = table(data), ESTIMATORS[name]._method
+    config = method.Config(n_classes)
+    expected = ESTIMATORS[name]().fit(X, y).transduction_
+    lane = search.grid(method, KEY, X, None, config, {"y": [y]}).probabilities[0]
+    for probabilities in (method.fit(KEY, X, y, config).probabilities, lane):
+        assert np.mean(probabilities.argmax(axis=1) == expected) >= 0.99
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_cell_that_is_not_finite_fails_a_pure_fit(name):
+    (X, y, n_classes), method = table("wine"), ESTIMATORS[name]._method
+    assert not method.fit(KEY, X, y, method.Config(n_classes)).report.failed
+    for value in (np.nan, np.inf):
+        spoilt = X.copy()
+        spoilt[40, 2] = value
+        assert method.fit(KEY, spoilt, y, method.Config(n_classes)).report.failed
+
+
+def test_an_estimator_draws_alike_under_any_of_jaxs_generators():
+    X, y, _ = table("wine")
+    expected = ssljax.TSVMClassifier(n_landmarks=20).fit(X, y).label_distributions_
+    with jax.threefry_partitionable(False):
+        found = ssljax.TSVMClassifier(n_landmarks=20).fit(X, y).label_distributions_
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_labelled_row_keeps_its_label_in_the_default():
+    X, y, n_classes = table("wine")
+    y = np.where(np.arange(len(y)) == np.argmax(y == 0), 1, y)
+    probabilities = auto.fit(KEY, X, y, auto.Config(n_classes)).probabilities
+    np.testing.assert_array_equal(probabilities[y >= 0], np.eye(n_classes)[y[y >= 0]])
+
+
+def test_a_jitted_measure_serves_many_grids():
+    X, y, n_classes = table("wine")
+    measure = jax.jit(lambda m: clustering.kmeans(KEY, m.probabilities, 2, n_restarts=1).objective)
+    first, second = (
+        search.grid(
+            spreading, KEY, X, y, spreading.Config(n_classes), {"alpha": a}, measure=measure
+        )
+        for a in ([0.5, 0.9], [0.5, 0.7, 0.9])
+    )
+    np.testing.assert_allclose(first.values, second.values[::2], rtol=1e-4)
+
+
+@pytest.mark.parametrize("in_table", [False, True])
+def test_a_search_runs_a_subclasss_own_fit(in_table):
+    class Contrary(ssljax.SpreadingClassifier):
+        def fit(self, X, y):
+            return super().fit(X, np.where(y < 0, -1, (y + 1) % 3))
+
+    X, y, _ = table("wine")
+    model = ssljax.TableClassifier(estimator=Contrary()) if in_table else Contrary()
+    grid = {"estimator__" * in_table + "alpha": [0.5, 0.9]}
+    assert ssljax.SemiSupervisedSearchCV(model, grid, cv=3, refit=False).fit(X, y).best_score_ < 0.3
+
+
+def test_a_module_that_cannot_be_imported_is_copied_and_searched():
+    module = types.ModuleType("nowhere")
+    vars(module).update({name: getattr(spreading, name) for name in spreading.__all__})
+    X, y, _ = table("wine")
+    model = ssljax.as_estimator(module, alpha=0.5).fit(X, y)
+    np.testing.assert_array_equal(copy.deepcopy(model).predict(X), model.predict(X))
+    found = ssljax.SemiSupervisedSearchCV(clone(model), {"alpha": [0.5, 0.9]}, cv=3).fit(X, y)
+    assert found.best_score_ > 0.7
+
+
+def test_the_order_of_new_rows_changes_no_digit():
+    X, y, _ = table("wine")
+    model, rng = ssljax.AutoClassifier().fit(X, y), np.random.default_rng(0)
+    expected = model.predict_proba(X[:20])
+    for order in (rng.permutation(20) for _ in range(20)):
+        np.testing.assert_array_equal(model.predict_proba(X[order]), expected[order])
