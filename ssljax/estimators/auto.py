@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +24,7 @@ from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.sizes import Sizes, power_of_two
 from ssljax.inputs.choices import barred_rows, users_rows
 from ssljax.inputs.distinct import DistinctRows
+from ssljax.inputs.repeats import in_own_order
 from ssljax.runtime.running import Training, in_stages
 from ssljax.settings import Range, setting
 
@@ -79,6 +81,11 @@ class AutoClassifier(SemiSupervisedClassifier):
             prepared = super()._prepare(key, X, options, training)
         self._kept = wanted, prepared
         return prepared
+
+    def _on_block(self, function: Callable, rows: np.ndarray, n_entries: int) -> np.ndarray:
+        """Rounding depends on a row's place in a product, so the rows are sorted first."""
+        first, place = in_own_order(rows)
+        return super()._on_block(function, rows[first], n_entries)[place]
 
     def _answer_for_all(self, distinct: DistinctRows, codes: np.ndarray) -> None:
         """Also carry ``label_trust`` to the user's rows, since copies may differ in label."""

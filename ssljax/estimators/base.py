@@ -31,7 +31,7 @@ from ssljax.inputs.features import (
 )
 from ssljax.inputs.known import KnownRows
 from ssljax.inputs.labels import read_labels, read_shares, split_labels
-from ssljax.inputs.repeats import first_copies, in_own_order
+from ssljax.inputs.repeats import first_copies
 from ssljax.inputs.seeds import key_of, seed_of
 from ssljax.runtime.memory import require_memory
 from ssljax.runtime.process import usual_jax
@@ -324,9 +324,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         with usual_jax(), fit_bar(type(self).__name__, len(starts), verbose=False) as bar:
             for start in starts:
                 rows = apply_features(self._input_map, X[start : start + _PREDICT_BLOCK])
-                # Rounding depends on a row's place in a product, so they are sorted first.
-                first, place = in_own_order(rows)
-                found = self._on_block(function, rows[first], in_all)[place]
+                found = self._on_block(function, rows, in_all)
                 blocks.append(known.answer(rows, found) if known else found)
                 bar.update()
         return np.concatenate(blocks)

@@ -1,4 +1,4 @@
-"""One step of Algorithm 1. Lengths are multiples of the scale s that ``prepare`` measures."""
+"""The tuned step of ``paper.algorithm_1``. Lengths are multiples of the scale s of ``prepare``."""
 
 import dataclasses
 from collections.abc import Callable

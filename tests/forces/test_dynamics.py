@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from scipy.stats import ortho_group
 
 from ssljax import forces
-from ssljax.forces import dynamics, summation
+from ssljax.forces import dynamics, paper, summation
 
 KEY = jax.random.key(0)
 N, STEPS = 40, 40
@@ -84,6 +84,36 @@ def test_force_is_the_papers_sum(n_columns):
     want = [reference_force(row, x[is_attractor], 1.5, lambda d2: np.exp(-0.3 * d2)) for row in x]
     got = jax.jit(forces.force)(X, is_attractor, 1.5, 0.3)
     np.testing.assert_allclose(got, np.where(is_attractor[:, None], 0, want), atol=2e-5)
+
+
+def test_the_tuned_force_is_the_papers():
+    X, y = cloud(0)
+    expected = paper.forces(paper.System(X, y), 0.3, 0.7)[3:]
+    np.testing.assert_allclose(forces.force(X, y >= 0, 0.3, 0.7)[3:], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tuned_step_is_the_papers_move_and_labelling(seed):
+    X, y = cloud(seed)
+    config = forces.Config(3, alpha=0.02, beta=0.2, delta=0.5, precision=None)
+    path = forces.simulate(forces.prepare(KEY, X, scale=1.0), y, config, STEPS)
+    positions, labels = np.vstack([X[None], path.positions]), np.vstack([y, path.labels])
+    assert np.sum(labels[-1] >= 0) > np.sum(labels[1] >= 0)
+    for step in range(STEPS):
+        # Ours measures once a step, so a row attracts from the step after the one that caught it.
+        before = paper.System(positions[step], labels[step])
+        np.testing.assert_array_equal(labels[step + 1], paper.label(before, 0.5).labels)
+        is_free = labels[step + 1, :, None] < 0
+        expected = np.where(is_free, paper.move(before, 0.02, 0.2).positions, positions[step])
+        np.testing.assert_allclose(positions[step + 1], expected, atol=1e-5)
+
+
+def test_the_papers_algorithm_labels_two_groups_as_ours_does():
+    X, y = np.float32([[0], [1], [2], [7], [8], [9]]), np.array([0, -1, -1, -1, -1, 1])
+    path = paper.algorithm_1(paper.System(X, y), 0.5, 0.5, 0.3, STEPS)
+    config = forces.Config(2, alpha=0.5, beta=0.5, delta=0.3, precision=None)
+    ours = forces.fit(KEY, X, y, config, scale=1.0).probabilities.argmax(axis=1)
+    assert path.labels[-1].tolist() == ours.tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_force_takes_another_field_and_checks_shapes():
