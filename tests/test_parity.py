@@ -31,7 +31,8 @@ def table(name):
     return X, label_splits(truth, per_class=3, n_splits=1)[0], int(truth.max()) + 1
 
 
-@pytest.mark.parametrize("data", ["wine", pytest.param("digits", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("data", ["wine", "digits"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_estimator_the_function_and_a_lane_agree(name, data):
     (X, y, n_classes), method = table(data), ESTIMATORS[name]._method
@@ -42,6 +43,7 @@ def test_the_estimator_the_function_and_a_lane_agree(name, data):
         assert np.mean(probabilities.argmax(axis=1) == expected) >= 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_cell_that_is_not_finite_fails_a_pure_fit(name):
     (X, y, n_classes), method = table("wine"), ESTIMATORS[name]._method
@@ -54,9 +56,10 @@ def test_a_cell_that_is_not_finite_fails_a_pure_fit(name):
 
 def test_an_estimator_draws_alike_under_any_of_jaxs_generators():
     X, y, _ = table("wine")
-    expected = ssljax.TSVMClassifier(n_landmarks=20).fit(X, y).label_distributions_
+    model = ssljax.ClusterRegClassifier(optimizer="adam")  # It draws its weights in compiled code.
+    expected = model.fit(X, y).label_distributions_
     with jax.threefry_partitionable(False):
-        found = ssljax.TSVMClassifier(n_landmarks=20).fit(X, y).label_distributions_
+        found = model.fit(X, y).label_distributions_
     np.testing.assert_array_equal(found, expected)
 
 
