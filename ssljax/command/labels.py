@@ -10,6 +10,7 @@ import polars as pl
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.marks import looks_like_a_mark, meaning, plain_marks
 from ssljax.inputs.spellings import usual_spellings, visible
+from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.files.sheet import as_text
 
 
@@ -36,8 +37,7 @@ def as_typed(column: pl.Series) -> pl.Series:
     text = as_text(column.fill_nan(None) if column.dtype.is_float() else column)
     typed = text.drop_nulls().unique()
     seen = pl.Series([visible(one) for one in typed], dtype=pl.String)
-    seen = seen.str.replace(r"^'([-+=@])", "$1")  # Our own guard against formulas.
-    seen = seen.str.replace(r"^(-?\d+)\.0+$", "$1").replace("", None)
+    seen = unguarded(seen).str.replace(r"^(-?\d+)\.0+$", "$1").replace("", None)
     return text.replace_strict(typed, seen, default=None, return_dtype=pl.String)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from ssljax.command.added import find_added
 from ssljax.tables.files import Sheet
+from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.files.sheet import Written, as_text
 from ssljax.tables.frames import Columns
 
@@ -27,7 +28,7 @@ def _users_cells(sheet: Sheet, label: str | None) -> tuple[Columns, list[str]]:
 
 def _comparable(column: pl.Series) -> pl.Series:
     """Text that is the same in every format, and null for an empty cell."""
-    text = as_text(column).str.strip_chars().str.replace(r"^'([-+=@])", "$1")
+    text = unguarded(as_text(column).str.strip_chars())
     text = text.str.strip_suffix(" 00:00:00")
     number = text.cast(pl.Float64, strict=False)
     # A workbook keeps 15 digits of a fraction. Longer whole numbers are text there.

@@ -31,7 +31,7 @@ def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
     """The values of y that are no gaps, each row's place among them [N] or -1, and y's dtype."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    masked = np.ma.getmaskarray(y).ravel() if np.ma.isMA(y) else False
+    hidden = np.ma.getmaskarray(y).ravel() if np.ma.isMA(y) else False
     # Left to itself, NumPy would turn ["cat", 1] into text, and pandas would turn 1 into 1.0.
     keeps_dtype = isinstance(getattr(y, "dtype", None), np.dtype)
     y = np.asarray(y) if keeps_dtype else np.asarray(y, dtype=object)
@@ -39,14 +39,14 @@ def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
         y = column_or_1d(y, warn=True)
     places = np.full(len(y), -1, np.int32)
     if y.dtype.kind in "biuf":
-        filled = ~((y != y) | masked)
+        filled = ~((y != y) | hidden)
         values = np.unique(y[filled])
         places[filled] = np.searchsorted(values, y[filled])
         return values.tolist(), places, y.dtype
 
     if y.dtype.kind == "U":
-        masked = masked | (y == "nan")  # What np.array(["cat", np.nan]) makes of NaN.
-    rows = np.flatnonzero(np.broadcast_to(np.logical_not(masked), len(y)))
+        hidden = hidden | (y == "nan")  # What np.array(["cat", np.nan]) makes of NaN.
+    rows = np.flatnonzero(np.broadcast_to(np.logical_not(hidden), len(y)))
     items = [item.decode() if isinstance(item, bytes) else item for item in y[rows].tolist()]
     try:
         found = [value for value in dict.fromkeys(items) if not is_gap(value)]
@@ -180,6 +180,11 @@ def read_labels(y: Any, unlabelled: Any) -> tuple[np.ndarray, np.ndarray]:
                 DominantClassWarning,
             )
     return classes, codes
+
+
+def masked(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A y that our classifiers read alike, whatever their mark."""
+    return np.ma.array(classes[codes], mask=codes < 0)
 
 
 def read_shares(shares: Any, n_classes: int) -> np.ndarray | None:

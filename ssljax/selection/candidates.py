@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
+from ssljax.inputs.labels import masked
 from ssljax.selection.answers import Answers, ask, from_probabilities
-from ssljax.selection.supervision import fit_on, has_lanes, masked
+from ssljax.selection.supervision import fit_on, has_lanes
 
 Outcome = list[Answers] | Exception  # For each fold, the answers for all the labelled rows.
 

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import LabelPropagation, LabelSpreading, SelfTrainingClassifier
 from sklearn.utils import _safe_indexing
 
+from ssljax.inputs.labels import masked
 from ssljax.inputs.marks import is_auto, looks_like_a_mark
 
 _NEED_NUMBERS = (LabelPropagation, LabelSpreading)
@@ -42,11 +43,6 @@ def set_mark(estimator: Any, mark: Any) -> None:
     last = last_step(estimator)
     if names := [name for name in last.get_params() if name.split("__")[-1] == "unlabelled"]:
         last.set_params(**{min(names, key=len): mark})
-
-
-def masked(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """A y that our classifiers read alike, whatever their mark."""
-    return np.ma.array(classes[codes], mask=codes < 0)
 
 
 def fit_on(

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ssljax.estimators.auto import AutoClassifier
+from ssljax.inputs.labels import masked
 from ssljax.inputs.marks import is_auto
 from ssljax.storage import states
 
@@ -231,8 +232,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         candidates: Sequence[Any], X: Any, labels: tuple, shown: np.ndarray, advance: Callable
     ) -> list[Any]:
         """Lets a search encode the table once for all the settings that read it alike."""
-        classes, codes = labels
-        y = np.ma.array(classes[codes], mask=codes < 0)
+        y = masked(*labels)
         groups: dict[tuple, dict[int, Any]] = {}
         for number, one in enumerate(candidates):
             estimator = clone(one)._next_estimator()

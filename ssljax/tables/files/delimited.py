@@ -42,11 +42,12 @@ class Origin(NamedTuple):
 
 def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     data = path.read_bytes()
-    # The line end shows that a last letter is not part of a longer one.
-    found = chardet.detect(
-        data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
-    )
-    encoding = encoding or (found["encoding"] or "ascii").replace("ascii", "utf-8")
+    if not encoding:
+        # The line end shows that a last letter is not part of a longer one.
+        found = chardet.detect(
+            data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+        )
+        encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
     try:
         return data.decode(encoding), encoding
     except (UnicodeError, LookupError) as error:
@@ -132,9 +133,14 @@ def check_widths(sheet: Sheet) -> None:
         )
 
 
-def guarded(text: pl.Series) -> pl.Series:
+def _guarded(text: pl.Series) -> pl.Series:
     """With an apostrophe before text that a spreadsheet would run as a formula."""
     return text.str.replace(_FORMULA, "'$1")
+
+
+def unguarded(text: pl.Series) -> pl.Series:
+    """Without the apostrophe that we put before such text."""
+    return text.str.replace(r"^'([-+=@])", "$1")
 
 
 def _as_cells(column: pl.Series, separator: str) -> pl.Series:
@@ -144,7 +150,7 @@ def _as_cells(column: pl.Series, separator: str) -> pl.Series:
         text = text.str.replace(".", ",", literal=True) if separator == ";" else text
     else:
         text = as_text(column)
-        text = text if column.dtype.is_numeric() or column.dtype.is_temporal() else guarded(text)
+        text = text if column.dtype.is_numeric() or column.dtype.is_temporal() else _guarded(text)
     return quoting.quoted(text, separator).alias(column.name)
 
 
@@ -178,9 +184,10 @@ def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO, *, tabs: bool)
         for values, kept in added
     )
     lines = cells.select(pl.concat_str(pl.all().fill_null(""), separator=separator)).to_series()
-    if len(origin.widths):  # A note or an empty line of another width stays as it is.
-        is_odd = origin.widths != len(sheet.header)
+    is_odd = origin.widths != len(sheet.header)
+    if len(is_odd):
         is_odd[sheet.rows] = False
+    if is_odd.any():  # A note or an empty line of another width stays as it is.
         as_read = cells.select(pl.concat_str(pl.all(), separator=separator, ignore_nulls=True))
         lines = as_read.to_series().zip_with(pl.Series(is_odd), lines)
     encoder = codecs.getincrementalencoder(origin.encoding)()
