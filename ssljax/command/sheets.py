@@ -17,7 +17,7 @@ from ssljax.command.arguments import is_sheet
 from ssljax.command.labels import Labels, read_labels
 from ssljax.command.losses import loss_in
 from ssljax.inputs.marks import is_auto, named_marks
-from ssljax.selection.supervision import mark_of
+from ssljax.inputs.supervision import mark_of
 from ssljax.tables import encoding
 from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet

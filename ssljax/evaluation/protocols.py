@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from ssljax.inputs.labels import encode_labels
 from ssljax.inputs.marks import AmbiguousMarkError
-from ssljax.selection.supervision import takes_unlabelled_rows
+from ssljax.inputs.supervision import takes_unlabelled_rows
 
 
 def true_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import _safe_indexing
 
 from ssljax.evaluation.problems import Problem
-from ssljax.selection.supervision import fit_on, last_step, takes_unlabelled_rows
+from ssljax.inputs.supervision import fit_on, last_step, takes_unlabelled_rows
 
 Measure = Callable[[Any, np.ndarray, np.ndarray], Mapping[str, Any]]
 FIELDS = ("estimator", "dataset", "split", "error", "seconds", "failure", "warnings")

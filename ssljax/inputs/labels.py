@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ssljax.exceptions import (
     DominantClassWarning,
@@ -98,6 +98,20 @@ def split_labels(
     """
     classes, codes, _ = _sort_out(y, unlabelled, fitted)
     return codes >= 0, classes[codes[codes >= 0]]
+
+
+def labels_to_score(
+    X: Any, y: Any, sample_weight: Any, unlabelled: Any, classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """The positions [L], labels and weights of the rows on which a fitted model can be scored."""
+    labelled, labels = split_labels(y, unlabelled, classes)
+    check_consistent_length(X, labelled, sample_weight)
+    if not labelled.any():
+        raise ValueError("y has no labels to score.")
+    if isinstance(labels[0], str) != isinstance(classes[0], str):
+        raise ValueError(f"y mixes text and numbers with the classes {classes.tolist()}.")
+    rows = np.flatnonzero(labelled)
+    return rows, labels, None if sample_weight is None else np.asarray(sample_weight)[rows]
 
 
 def _check_classes(classes: np.ndarray, n_rows: int, *, lost_minus_one: bool) -> None:

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ssljax import clusterreg
 from ssljax.inputs.labels import split_labels
+from ssljax.inputs.supervision import mark_of
 from ssljax.plot.style import (
     COLORS,
     N_COLORS,
@@ -22,7 +23,6 @@ from ssljax.plot.style import (
     marker_of,
     plane_of,
 )
-from ssljax.selection.supervision import mark_of
 
 _MOST_MATRIX_ROWS = 2000
 

@@ -9,14 +9,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
 from ssljax.inputs.labels import masked
+from ssljax.inputs.supervision import fit_on, has_lanes, last_step
 from ssljax.selection.answers import Answers, ask, from_probabilities
-from ssljax.selection.supervision import fit_on, has_lanes
 
 Outcome = list[Answers] | Exception  # For each fold, the answers for all the labelled rows.
-
-
-def _last(estimator: Any) -> Any:
-    return estimator[-1] if isinstance(estimator, Pipeline) else estimator
 
 
 def _fits_as_ours(estimator: Any) -> bool:
@@ -65,7 +61,9 @@ class Candidates:
         return self._fitted[head]
 
     def _runs_in_lanes(self, number: int) -> bool:
-        last = _last(self.estimators[number])
+        estimator = self.estimators[number]
+        # Not last_step: lanes would pass by the transformers of a Pipeline within a Pipeline.
+        last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
         return has_lanes(last) and _fits_as_ours(last) and self._semi_supervised is not False
 
     def refit(self, number: int) -> Any:
@@ -77,7 +75,7 @@ class Candidates:
         owner, X = self._input(number)
         if isinstance(estimator, Pipeline):
             estimator.steps = [*owner.steps[:-1], estimator.steps[-1]]
-        _last(estimator).fit(X, masked(self._classes, self._codes))
+        last_step(estimator).fit(X, masked(self._classes, self._codes))
         return estimator
 
     def cross_validate(self, shown: np.ndarray, advance: Callable[[int], Any]) -> list[Outcome]:
@@ -86,7 +84,8 @@ class Candidates:
         outcomes: dict[int, Outcome] = {}
         for number, estimator in enumerate(self.estimators):
             if self._runs_in_lanes(number):
-                groups.setdefault((self._heads[number], type(_last(estimator))), []).append(number)
+                group = self._heads[number], type(last_step(estimator))
+                groups.setdefault(group, []).append(number)
             else:
                 outcomes[number] = self._in_a_loop(estimator, shown, advance)
         for numbers in groups.values():
@@ -94,7 +93,7 @@ class Candidates:
         return [outcomes[number] for number in range(len(self.estimators))]
 
     def _in_lanes(self, numbers: list[int], shown: np.ndarray, advance: Callable) -> list[Outcome]:
-        lasts = [_last(self.estimators[number]) for number in numbers]
+        lasts = [last_step(self.estimators[number]) for number in numbers]
         try:
             X = self._input(numbers[0])[1]
         except (ValueError, MemoryError) as error:

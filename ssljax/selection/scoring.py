@@ -9,10 +9,10 @@ from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing, indexable
 
-from ssljax.inputs.labels import split_labels
+from ssljax.inputs.labels import labels_to_score
 from ssljax.inputs.marks import is_auto
+from ssljax.inputs.supervision import mark_of
 from ssljax.selection.answers import Answers, ask
-from ssljax.selection.supervision import mark_of
 
 
 def score_rows(
@@ -46,13 +46,8 @@ class _LabelledScorer:
         mark = mark_of(estimator) if is_auto(self.unlabelled) else self.unlabelled
         classes = np.asarray(estimator.classes_)
         # A supervised classifier has taken -1 for a class, but it is still no label.
-        labelled, labels = split_labels(y, mark, classes[classes != -1])
-        if not labelled.any():
-            raise ValueError("y has no labels to score.")
-        X, _, weight = indexable(X, labelled, sample_weight)
-        rows = np.flatnonzero(labelled)
-        answers = ask(classes, estimator, _safe_indexing(X, rows))
-        weight = None if weight is None else np.asarray(weight)[rows]
+        rows, labels, weight = labels_to_score(X, y, sample_weight, mark, classes[classes != -1])
+        answers = ask(classes, estimator, _safe_indexing(indexable(X)[0], rows))
         return score_rows(get_scorer(self.scoring), answers, np.arange(len(rows)), labels, weight)
 
 

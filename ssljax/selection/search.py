@@ -1,7 +1,7 @@
 """Choose settings from the training labels alone."""
 
 from numbers import Integral
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_classifier
@@ -10,19 +10,18 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_consistent_length
 
 from ssljax.exceptions import warn
-from ssljax.inputs.labels import read_labels, split_labels
+from ssljax.inputs.labels import labels_to_score, read_labels
 from ssljax.inputs.marks import is_auto
+from ssljax.inputs.supervision import has_lanes, last_step, mark_of, set_mark
 from ssljax.runtime.progress import progress_bar
 from ssljax.search.folds import brier_score, deal_folds
 from ssljax.selection.answers import ask, predictions
 from ssljax.selection.candidates import Candidates
 from ssljax.selection.scoring import score_columns, score_rows
-from ssljax.selection.supervision import has_lanes, last_step, mark_of, set_mark
-from ssljax.storage import states
 from ssljax.storage.fitting import whole_or_unfitted
+from ssljax.storage.states import State, Versioned, register, take
 
 _QUIET_SECONDS = 15
 _FROM_LAST_STEP = ("transduction_", "label_distributions_", "reached_", "n_iter_", "model_")
@@ -53,7 +52,7 @@ def _offers(response: str) -> Any:
     return available_if(lambda s: hasattr(getattr(s, "best_estimator_", s.estimator), response))
 
 
-class SemiSupervisedSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class SemiSupervisedSearchCV(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Grid search whose folds hide labels and keep their rows.
 
     Only hidden labels are scored. Tiny folds tie often, so ties go to the lower Brier score. Our
@@ -299,15 +298,8 @@ class SemiSupervisedSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
         """The best estimator's ``scoring`` on the rows of X that have a label in y."""
         best = self._best()
-        labelled, labels = split_labels(y, mark_of(self), self.classes_)
-        check_consistent_length(X, labelled, sample_weight)
-        if not labelled.any():
-            raise ValueError("y has no labels to score.")
-        if (labels.dtype == object) != (self.classes_.dtype == object):
-            raise ValueError(f"y mixes text and numbers with the classes {self.classes_.tolist()}.")
-        answers, rows = ask(self.classes_, best, X), np.flatnonzero(labelled)
-        weight = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        found = score_rows(self.scorer_, answers, rows, labels, weight)
+        rows, labels, weight = labels_to_score(X, y, sample_weight, mark_of(self), self.classes_)
+        found = score_rows(self.scorer_, ask(self.classes_, best, X), rows, labels, weight)
         return found[self.refit] if isinstance(found, dict) and self.refit in found else found
 
     def __sklearn_tags__(self) -> Tags:
@@ -315,32 +307,20 @@ class SemiSupervisedSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
 
-    def __getstate__(self) -> states.State:
-        other = dict(vars(self))
-        state: states.State = {"format_version": states.FORMAT_VERSION, "other": other}
-        for part, names in (("settings", self.get_params(deep=False)), ("fitted", _FITTED)):
-            state[part] = {name: other.pop(name) for name in names if name in other}
-        other.pop("scorer_", None)
-        if "best_estimator_" in other:
-            state["best"] = other.pop("best_estimator_")
-            of_rows = {name: other.pop(name) for name in _FROM_LAST_STEP if name in other}
-            state["fitted"] |= {} if self._passes_on_rows() else of_rows
-        return state
+    def _pack_fit(self, attributes: dict[str, Any]) -> State:
+        attributes.pop("scorer_", None)
+        fitted, of_rows = take(attributes, _FITTED), take(attributes, _FROM_LAST_STEP)
+        if "best_estimator_" not in attributes:
+            return {"fitted": fitted}
+        fitted |= {} if self._passes_on_rows() else of_rows
+        return {"fitted": fitted, "best": attributes.pop("best_estimator_")}
 
-    def __setstate__(self, state: states.State) -> None:
-        if "format_version" not in state:  # A pickle of format 1 holds the attributes themselves.
-            best = {"best": state["best_estimator_"]} if "best_estimator_" in state else {}
-            state = {"format_version": 1, "settings": {}, "fitted": {}, "other": state} | best
-        state = states.migrated(state)
-        self.semi_supervised, self.unlabelled = None, "auto"  # Format 1 has no such settings.
-        self.__dict__.update(state["settings"] | state["fitted"] | state["other"])
+    def _unpack_fit(self, state: State) -> None:
+        self.__dict__.update(state["fitted"])
         if hasattr(self, "classes_"):
             self.scorer_ = self._scorer()
         if "best" in state:
             self._take_best(state["best"])
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return states.reduced(self) or super().__reduce_ex__(protocol)
 
-
-states.register("search", SemiSupervisedSearchCV)
+register("search", SemiSupervisedSearchCV)

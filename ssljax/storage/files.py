@@ -1,9 +1,7 @@
 """A fitted estimator as one safetensors file. docs/saving.md describes the format."""
 
-import hashlib
 import json
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,38 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from ssljax.storage import states
 from ssljax.storage.atomic import replacing
+from ssljax.storage.hashes import digest
+from ssljax.storage.migrations.old_files import OLD_READERS
 from ssljax.storage.plain import from_plain, to_plain
 from ssljax.storage.states import NAMES, State, blank, refuse_newer
 
 Tensors = dict[str, np.ndarray]
 
 
-def _checksum_1(description: str, tensors: Tensors) -> str:
-    digest = hashlib.sha256(description.encode())
-    for name in sorted(tensors):
-        digest.update(tensors[name].data)
-    return digest.hexdigest()
-
-
-def _checksum_2(description: str, tensors: Tensors) -> str:
-    """Also covers how the bytes are to be read."""
+def _checksum(description: str, tensors: Tensors) -> str:
+    """It also covers how the bytes are to be read."""
     header = [[name, tensors[name].dtype.name, tensors[name].shape] for name in sorted(tensors)]
-    return _checksum_1(description + json.dumps(header), tensors)
-
-
-def _record_1(described: dict[str, Any]) -> State:
-    """Format 1 wrote the name and the settings as one unfitted estimator."""
-    estimator = described["estimator"]
-    record = described | {"estimator": NAMES[type(estimator)], "settings": vars(estimator)}
-    return record | ({"best": _record_1(described["best"])} if "best" in described else {})
-
-
-# For each format: its checksum, and the way from its description to a record.
-_READERS: dict[int, tuple[Callable[[str, Tensors], str], Callable[[Any], State]]] = {
-    1: (_checksum_1, _record_1),
-    2: (_checksum_2, dict),
-    3: (_checksum_2, dict),
-}
+    return digest(description + json.dumps(header), tensors)
 
 
 def _take_apart(estimator: Any) -> tuple[State, Tensors]:
@@ -109,7 +87,7 @@ def save(estimator: Any, path: str | os.PathLike) -> None:
         "format": "ssljax",
         "format_version": str(states.FORMAT_VERSION),
         "description": description,
-        "sha256": _checksum_2(description, tensors),
+        "sha256": _checksum(description, tensors),
     }
     with replacing(path) as file:
         file.write(safetensors.numpy.save(tensors, metadata))
@@ -162,7 +140,7 @@ def load(path: str | os.PathLike) -> Any:
         ) from None
     except (TypeError, AttributeError):
         raise ValueError(f"{path} is damaged: its header names a dtype that NumPy lacks.") from None
-    checksum, record = _READERS[version]
+    checksum, record = OLD_READERS.get(version, (_checksum, dict))
     description = metadata.get("description", "")
     if checksum(description, tensors) != metadata.get("sha256"):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum.")

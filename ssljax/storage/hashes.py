@@ -1,7 +1,7 @@
-"""How a model knows a word or a category again without holding it."""
+"""Hashes of words, by which a model knows them again without holding them, and of a file."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
+from hashlib import blake2b, sha256
 
 import numpy as np
 
@@ -15,3 +15,11 @@ def hashes(words: Iterable[str]) -> np.ndarray:
 def hash_of(word: str) -> str:
     """One word's hash as text, or no text for no word."""
     return word and f"{hashes([word])[0]:016x}"
+
+
+def digest(text: str, tensors: dict[str, np.ndarray]) -> str:
+    """Of the text, and then of the tensors' bytes in the order of their names."""
+    found = sha256(text.encode())
+    for name in sorted(tensors):
+        found.update(tensors[name].data)
+    return found.hexdigest()

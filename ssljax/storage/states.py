@@ -9,9 +9,11 @@ A state is a dict of plain values and NumPy arrays, and names no class of ours:
 - ``other``: what a user or a subclass added. Only a pickle keeps it.
 """
 
-from typing import Any
+import inspect
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
 
-from ssljax.storage.migrations import STEPS
+from ssljax.storage.migrations import migrated
 
 FORMAT_VERSION = 3
 CLASSES: dict[str, Any] = {}
@@ -33,12 +35,6 @@ def blank(name: str) -> Any:
     return CLASSES[name].__new__(CLASSES[name])
 
 
-def reduced(estimator: Any) -> tuple | None:
-    """What pickle stores of a registered estimator; None for a user's subclass."""
-    name = NAMES.get(type(estimator))
-    return (blank, (name,), estimator.__getstate__()) if name else None
-
-
 def refuse_newer(version: int, what: object) -> None:
     """Raise if this release cannot know what that format means."""
     if version > FORMAT_VERSION:
@@ -48,9 +44,36 @@ def refuse_newer(version: int, what: object) -> None:
         )
 
 
-def migrated(state: State) -> State:
-    """A state of any earlier format, in today's."""
-    refuse_newer(state["format_version"], "This model")
-    for version in range(state["format_version"], FORMAT_VERSION):
-        state = STEPS[version](state) | {"format_version": version + 1}
-    return state
+class Versioned:
+    """Makes an estimator pickle as its state. A subclass says how its fit is kept."""
+
+    def _pack_fit(self, attributes: dict[str, Any]) -> State:
+        """The state's parts for the fit. What they replace is removed from ``attributes``."""
+        raise NotImplementedError
+
+    def _unpack_fit(self, state: State) -> None:
+        """Set the attributes that ``_pack_fit`` removed."""
+        raise NotImplementedError
+
+    def __getstate__(self) -> State:
+        other = dict(vars(self))
+        settings = take(other, inspect.signature(type(self)).parameters)
+        fit = self._pack_fit(other)
+        return {"format_version": FORMAT_VERSION, "settings": settings, "other": other} | fit
+
+    def __setstate__(self, state: State) -> None:
+        refuse_newer(version := state.get("format_version", 0), "This model")
+        if version < FORMAT_VERSION:
+            ours = next((cls for cls in type(self).__mro__ if cls in NAMES), None)
+            state = migrated(state, NAMES.get(ours), ours)
+        vars(self).update(state["settings"] | state["other"])
+        self._unpack_fit(state)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        name = NAMES.get(type(self))  # A user's subclass goes by its own name.
+        return (blank, (name,), self.__getstate__()) if name else super().__reduce_ex__(protocol)
+
+
+def take(attributes: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Remove and return those of the ``names`` that are there."""
+    return {name: attributes.pop(name) for name in names if name in attributes}

@@ -1,7 +1,7 @@
 """Any of our classifiers behind an encoding of raw columns."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from ssljax.estimators.auto import AutoClassifier
 from ssljax.inputs.labels import masked
 from ssljax.inputs.marks import is_auto
-from ssljax.storage import states
+from ssljax.inputs.supervision import has_lanes, mark_of
+from ssljax.storage.states import NAMES, State, Versioned, register
 
 if TYPE_CHECKING:  # Polars is imported at the first table, and not with ssljax.
     from ssljax.tables.encoding import Encoder
@@ -23,15 +24,7 @@ def _offers(method: str) -> Any:
     return available_if(lambda self: hasattr(vars(self).get("estimator_", self._inner()), method))
 
 
-def _mark_of(estimator: Any) -> Any:
-    """Its ``unlabelled``, or that of the classifier in a search."""
-    mark = getattr(estimator, "unlabelled", "auto")
-    return (
-        _mark_of(estimator.estimator) if is_auto(mark) and hasattr(estimator, "estimator") else mark
-    )
-
-
-class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A classifier of raw tables: numbers with gaps, categories, booleans, dates and free text.
 
     The encoding is learned from all rows, and never from the labels. Ids, row numbers,
@@ -119,7 +112,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _next_estimator(self) -> Any:
         """A new estimator, or the last one if it keeps work for a warm refit."""
         estimator, last = clone(self._inner()), self.__dict__.pop("estimator_", None)
-        if not (type(estimator) in states.NAMES or hasattr(estimator, "__ssljax_lanes__")):
+        if not (type(estimator) in NAMES or has_lanes(estimator)):
             raise TypeError(
                 f"estimator must be one of ssljax's classifiers, not {estimator!r}. For another, "
                 "take the features from encode(X)."
@@ -145,7 +138,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self
         """
         estimator = self._next_estimator()
-        self._encoder, features = self._learn(X, y, _mark_of(estimator))
+        self._encoder, features = self._learn(X, y, mark_of(estimator))
         self.estimator_ = estimator.fit(features, y)
         self.label_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
         return self
@@ -240,7 +233,7 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         outcomes: dict[int, Any] = {}
         for group in groups.values():
             estimators = list(group.values())
-            if not hasattr(estimators[0], "__ssljax_lanes__"):
+            if not has_lanes(estimators[0]):
                 raise TypeError("Search the TableClassifier, or a classifier inside it, not both.")
             try:
                 features = candidates[min(group)]._learn(X, y, None)[1]
@@ -259,28 +252,20 @@ class TableClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
-    def __getstate__(self) -> states.State:
-        other = dict(vars(self))
-        settings = {name: other.pop(name) for name in self.get_params(deep=False)}
-        state = {"format_version": states.FORMAT_VERSION, "settings": settings, "other": other}
-        encoder = other.pop("_encoder", None)
-        if "estimator_" not in other:
-            return state
+    def _pack_fit(self, attributes: dict[str, Any]) -> State:
+        encoder = attributes.pop("_encoder", None)
+        if "estimator_" not in attributes:
+            return {}
         fitted, tensors = encoder.state()
-        fitted |= {"label_name": other.pop("label_name_")}
-        return state | {"fitted": fitted, "tensors": tensors, "best": other.pop("estimator_")}
+        fitted |= {"label_name": attributes.pop("label_name_")}
+        return {"fitted": fitted, "tensors": tensors, "best": attributes.pop("estimator_")}
 
-    def __setstate__(self, state: states.State) -> None:
+    def _unpack_fit(self, state: State) -> None:
         from ssljax.tables.encoding import Encoder
 
-        state = states.migrated(state)
-        self.__dict__.update(state["settings"] | state["other"])
         if "best" in state:
             self._encoder = Encoder.of_state(state["fitted"], state["tensors"])
             self.estimator_, self.label_name_ = state["best"], state["fitted"]["label_name"]
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        return states.reduced(self) or super().__reduce_ex__(protocol)
 
-
-states.register("table", TableClassifier)
+register("table", TableClassifier)

@@ -16,7 +16,7 @@ from ssljax import exceptions
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.evaluation.protocols import true_classes
 from ssljax.inputs.labels import read_labels
-from ssljax.selection.supervision import fit_on
+from ssljax.inputs.supervision import fit_on
 from tests.cases import TRUTH, X, Y
 
 pytestmark = [

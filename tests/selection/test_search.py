@@ -130,6 +130,14 @@ def test_a_pipelines_transformers_fit_once_on_all_rows_without_y():
     assert search.score(X, TRUTH) == 1
 
 
+def test_a_pipeline_within_a_pipeline_keeps_its_transformers():
+    texts = np.where(TRUTH, "bark bone", "purr milk").tolist()
+    inner = make_pipeline(CountVectorizer(), LapRLSClassifier())
+    search = SemiSupervisedSearchCV(make_pipeline(inner), {}, cv=3).fit(texts, Y)
+    new = ["purr", "bark bone"]
+    np.testing.assert_allclose(search.predict_proba(new), inner.fit(texts, Y).predict_proba(new))
+
+
 def test_raw_text_reaches_the_pipeline_unchecked():
     texts = [
         ("cat " * (5 + n % 4) + "dog") if c else ("dog " * (5 + n % 4) + "cat")

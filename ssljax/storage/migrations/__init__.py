@@ -1,14 +1,21 @@
 """All that is known of earlier formats. docs/saving.md lists their differences."""
 
+import inspect
 from typing import Any
 
-from ssljax.storage.migrations import classifiers, tables
+from ssljax.storage.migrations import classifiers, old_pickles, tables
 
 
-def _to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    is_table = "kinds" in state["settings"] and "day_first" in state["settings"]
-    return (tables if is_table else classifiers).to_format_3(state)
-
-
-# From each format to the next.
-STEPS = {1: classifiers.to_format_2, 2: _to_format_3}
+def migrated(state: dict[str, Any], name: str | None, cls: Any) -> dict[str, Any]:
+    """An older state in today's format. ``cls`` is registered as ``name``, if it is ours."""
+    if "format_version" not in state:
+        state = old_pickles.state_of(state, name)
+    if "structure" in state:
+        if state["format_version"] == 1:
+            state = classifiers.to_format_2(state)
+        state = classifiers.to_format_3(state)
+    if name == "table" and "best" in state:
+        state = tables.to_format_3(state)
+    # A setting that came later takes its default.
+    parameters = inspect.signature(cls).parameters.values() if name else ()
+    return state | {"settings": {one.name: one.default for one in parameters} | state["settings"]}

@@ -1,4 +1,4 @@
-"""The states of the classifiers, from each format to the next."""
+"""The states of fitted classifiers, from each format to the next."""
 
 from typing import Any
 
@@ -21,8 +21,6 @@ def _without_a_second_round(tensors: dict[str, np.ndarray]) -> dict[str, np.ndar
 
 def to_format_2(state: dict[str, Any]) -> dict[str, Any]:
     """Store two constants that format 1 left to the code, and the default's new arrays."""
-    if "structure" not in state:
-        return state
     structure = state["structure"]
     if structure["method"] in ("forces", "harmonic", "spreading", "poisson", "sgt"):
         structure = structure | {"n_voters": 5}
@@ -33,26 +31,15 @@ def to_format_2(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"structure": structure}
 
 
-def _with_relevance(state: dict[str, Any]) -> dict[str, Any]:
-    """An AutoClassifier that stores no ``relevance`` has no weight on that kernel."""
-    tensors = state.get("tensors", {})
-    if "expert_weights" not in tensors or "relevance" in tensors:
-        return state
-    zeros = {
-        "relevance": np.zeros_like(tensors["view_mean"]),
-        "coefficients": np.pad(tensors["coefficients"], ((0, 1), (0, 0), (0, 0))),
-    }
-    return state | {"tensors": tensors | zeros}
-
-
-def _with_fence_width(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 learned with the median in place of a wild cell, which is a width of 0."""
-    tensors = state.get("tensors", {})
-    if "fence_reach" not in tensors:
-        return state
-    return state | {"tensors": tensors | {"fence_width": np.zeros_like(tensors["fence_reach"])}}
-
-
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    """Store the tensors that format 2 lacked, or could leave out."""
-    return _with_fence_width(_with_relevance(state))
+    """Store what format 2 lacked, or could leave out."""
+    tensors = dict(state["tensors"])
+    # An AutoClassifier that stores no relevance has no weight on that kernel.
+    if "expert_weights" in tensors and "relevance" not in tensors:
+        tensors["relevance"] = np.zeros_like(tensors["view_mean"])
+        tensors["coefficients"] = np.pad(tensors["coefficients"], ((0, 1), (0, 0), (0, 0)))
+    # It learned with the median in place of a wild cell, which is a width of 0.
+    if "fence_reach" in tensors:
+        tensors["fence_width"] = np.zeros_like(tensors["fence_reach"])
+    structure = {"input": "features", "input_spread": None} | state["structure"]
+    return state | {"structure": structure, "tensors": tensors}

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.storage.states import State
-
 # Where each class is now. None: only its attributes are read.
 _MOVED = {
     "estimators.diffusion.HarmonicClassifier": "HarmonicClassifier",
@@ -53,11 +51,13 @@ def _tensors(node: Any, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
             yield from _tensors(value, _PREFIXES.get(name, ""))
 
 
-def state_of_old_pickle(attributes: dict[str, Any], method: str) -> State:
-    """The state that ``save`` would have written for a classifier with these attributes."""
+def state_of(attributes: dict[str, Any], method: str | None) -> dict[str, Any]:
+    """The state that ``save`` would have written for an estimator with these attributes."""
     other = {name: value for name, value in attributes.items() if name != "_kept"}
     fitted = {name: other.pop(name) for name in _FITTED if name in other}
     state = {"format_version": 1, "settings": {}, "fitted": fitted, "other": other}
+    if "best_estimator_" in other:
+        return state | {"best": other.pop("best_estimator_")}
     model, features = other.pop("model_", None), other.pop("_features", None)
     if model is None:
         return state

@@ -1,4 +1,4 @@
-"""The states of ``TableClassifier``, which began with format 2."""
+"""The states of a fitted ``TableClassifier``, which began with format 2."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def _visible(values: list[str]) -> list[str]:
     return [old if new in values else new for old, new in zip(values, text, strict=True)]
 
 
-def _hashed(state: dict[str, Any]) -> dict[str, Any]:
+def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     """Hash the words, and give each column the habits that format 2 kept for the whole table."""
     fitted, tensors, columns = dict(state["fitted"]), dict(state["tensors"]), {}
     # Its centres were learned with years of two digits in 1970 to 2069, so they stay there.
@@ -36,21 +36,7 @@ def _hashed(state: dict[str, Any]) -> dict[str, Any]:
         if "words" in learned:
             tensors[f"table_{number}_words"] = hashes(learned.pop("words"))
             learned |= {"unseen": 0.5, "n_alone": learned.get("n_alone", 0)}
+        # It learned with wild cells as gaps, and with scores clipped at 8.
+        if "fences" in learned:
+            learned |= {"valid": learned["fences"], "fences": [], "slips": [], "bend": [8.0, 0.0]}
     return state | {"fitted": fitted | {"learned": columns, "label_name": None}, "tensors": tensors}
-
-
-def _with_squeezes(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 learned with wild cells as gaps, and with scores clipped at 8."""
-    learned = {
-        name: one | {"valid": one["fences"], "fences": [], "slips": [], "bend": [8.0, 0.0]}
-        if "fences" in one
-        else one
-        for name, one in state["fitted"]["learned"].items()
-    }
-    return state | {"fitted": state["fitted"] | {"learned": learned}}
-
-
-def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    """Give it the setting that format 2 lacked, and hashes for its words."""
-    state = state | {"settings": {"unlabelled": "auto"} | state["settings"]}
-    return _hashed(_with_squeezes(state)) if "fitted" in state else state
