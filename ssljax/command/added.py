@@ -12,11 +12,10 @@ from ssljax.command.answers import MARKS, Answers
 from ssljax.command.labels import Labels, as_typed
 from ssljax.command.record import Typed
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.sheet import Written
+from ssljax.tables.files.sheet import Written, as_number
 from ssljax.tables.frames import RECORD, Columns, plain_name
 
 _ROLES = ("predicted", "confidence", "review")
-N_ADDED = len(_ROLES) + 1
 _PREFIX = "ssljax_"
 
 
@@ -70,8 +69,7 @@ def _without_record(columns: Columns, classes: Collection[str]) -> list[str]:
         if (role := _role(name)) in _ROLES:
             text = as_typed(column).drop_nulls()
             if role == "confidence":
-                number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-                is_alike = 2 * number.is_between(0, 1).sum() > len(text)
+                is_alike = 2 * as_number(text).is_between(0, 1).sum() > len(text)
             else:
                 is_alike = text.is_in(list(MARKS if role == "review" else classes)).any()
             if is_alike or text.is_empty():
@@ -126,13 +124,11 @@ def _notes(typed: Typed, predicted: pl.Series, overruled: pl.Series) -> pl.Serie
 def added_columns(answers: Answers, added: Added, labels: Labels | None = None) -> list[Written]:
     """The predicted class, its probability, the mark, and the record. What was typed stays."""
     typed, n_rows = added.typed, len(answers.review)
+    predicted = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
+    confidence = predicted.cast(pl.Float64)
     if len(answers.classes):
-        best = answers.probabilities.argmax(axis=1)
-        predicted = pl.Series(answers.classes.tolist()).gather(best)
+        predicted = pl.Series(answers.classes.tolist()).gather(answers.probabilities.argmax(axis=1))
         confidence = pl.Series(answers.probabilities.max(axis=1), dtype=pl.Float64).round(3)
-    else:
-        predicted = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
-        confidence = predicted.cast(pl.Float64)
     none = pl.Series(np.zeros(n_rows, bool))
     overruled, corrected = map(
         pl.Series, (labels.overruled, labels.corrected) if labels else (none, none)

@@ -11,7 +11,7 @@ from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.marks import looks_like_a_mark, meaning, plain_marks
 from ssljax.inputs.spellings import usual_spellings, visible
 from ssljax.tables.files.delimited import unguarded
-from ssljax.tables.files.sheet import as_text
+from ssljax.tables.frames import as_text
 
 
 class Labels(NamedTuple):
@@ -72,7 +72,7 @@ def _classes(
 
 def _values(names: Collection[str], known: Sequence[Any], *, is_boolean: bool) -> dict[str, Any]:
     """Classes as whole numbers or truth values if all of them are. 007 stays text."""
-    values = dict(zip(as_typed(pl.Series(known)), known, strict=True)) if len(known) else {}
+    values = dict(zip(as_typed(pl.Series(known)), known, strict=True))
     new = [name for name in names if name not in values]
     if is_boolean and not values and {name.lower() for name in new} <= {"true", "false"}:
         return {name: name.lower() == "true" for name in new}
@@ -95,7 +95,7 @@ def read_labels(
     The ``known`` classes of a saved model settle their spelling, and what is a mark.
     """
     given, typed = as_typed(column), as_typed(corrections)
-    names = as_typed(pl.Series(known)).to_list() if len(known) else []
+    names = as_typed(pl.Series(known)).to_list()
     counts = Counter(given.drop_nulls().to_list())
     both = counts + Counter(typed.drop_nulls())
     fold = (lambda label: label) if match_case else str.casefold

@@ -9,21 +9,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ssljax.command.added import find_added
+from ssljax.command.added import Added, find_added
 from ssljax.tables.files import Sheet
 from ssljax.tables.files.delimited import unguarded
-from ssljax.tables.files.sheet import Written, as_text
-from ssljax.tables.frames import Columns
+from ssljax.tables.files.sheet import Written
+from ssljax.tables.frames import Columns, as_text
 
 
-def _users_cells(sheet: Sheet, label: str | None) -> tuple[Columns, list[str]]:
-    """All rows without our own answers, and the columns in which labels and notes are typed."""
+def _users_cells(sheet: Sheet, added: Added) -> Columns:
+    """All rows without our own answers."""
     cells = sheet.cells.to_dict()
-    added = find_added(sheet.columns(), label if label in cells else None)
     for name, typed in zip(added.names, added.typed, strict=False):
         if name in cells:
             cells[name] = sheet.spread(Written(typed, np.zeros(len(typed), bool)), cells[name])
-    return cells, [*added.names, label or ""]
+    return cells
 
 
 def _comparable(column: pl.Series) -> pl.Series:
@@ -77,7 +76,7 @@ def _may_hold_more(path: Path, source: Path) -> bool:
 
 
 def loss_in(
-    path: Path, source: Path, sheet: Sheet, label: str | None, read: Callable[[Path], Sheet]
+    path: Path, source: Path, sheet: Sheet, added: Added, read: Callable[[Path], Sheet]
 ) -> str | None:
     """What would go if ``path`` were replaced by the ``sheet`` of ``source`` and its answers."""
     if filecmp.cmp(path, source, shallow=False):
@@ -87,8 +86,10 @@ def loss_in(
             old = read(path)
         except (ValueError, MemoryError):
             return f"it is no earlier output of {source}"
-        cells, typed_in = _users_cells(old, label)
-        lost = _first_lost(cells, _users_cells(sheet, label)[0], typed_in)
+        label = added.label if added.label in old.cells.columns else None
+        earlier = find_added(old.columns(), label)
+    typed_in = [*earlier.names, added.label or ""]
+    lost = _first_lost(_users_cells(old, earlier), _users_cells(sheet, added), typed_in)
     old_titles, titles = (
         {str(cell).strip().lstrip("'") for row in one.above for cell in row} for one in (old, sheet)
     )

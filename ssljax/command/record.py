@@ -15,8 +15,8 @@ import polars as pl
 
 from ssljax.command.answers import MARKS
 from ssljax.command.labels import as_typed
-from ssljax.tables.files.sheet import as_text
-from ssljax.tables.frames import plain_name
+from ssljax.tables.files.sheet import as_number, is_filled
+from ssljax.tables.frames import as_text, plain_name
 
 _CELL = (
     r"(?s)^(?<before>.*?)\[(?<confidence>\d{1,4}|-) (?<mark>[a-z-]) (?<tag>[0-9a-f]{3}|-) "
@@ -53,12 +53,7 @@ def write(
 
 
 def _filled(text: pl.Series) -> pl.Series:
-    return text.set(~text.str.contains(r"\S").fill_null(False), None)
-
-
-def _number(text: pl.Series) -> pl.Series:
-    text = text.str.strip_chars().str.replace(",", ".", literal=True)
-    return text.str.replace(r" ?%$", "e-2").cast(pl.Float64, strict=False)
+    return text.set(pl.Series(~is_filled(text)), None)
 
 
 def _is_our_confidence(shown: pl.Series, written: pl.Series) -> pl.Series:
@@ -129,7 +124,8 @@ def read(cells: Sequence[pl.Series], labels: pl.Series) -> Typed | None:
     """
     predicted, confidence, review, record = (_filled(as_text(column)) for column in cells)
     ours = record.str.extract_groups(_CELL).struct.unnest()
-    number, recorded = _number(confidence), ours["confidence"].cast(pl.Float64, strict=False) / 1000
+    number = as_number(confidence.str.replace(r" ?%\s*$", "e-2"))
+    recorded = as_number(ours["confidence"]) / 1000
     is_ours = _is_our_confidence(number, recorded)
     written, shown = as_typed(ours["predicted"]), as_typed(predicted)
     n_moved = (~is_ours & number.is_in(recorded.implode())).sum()

@@ -12,7 +12,7 @@ import polars as pl
 
 import ssljax
 from ssljax.command import answers, overwriting, summary
-from ssljax.command.added import N_ADDED, added_among, added_columns, find_added
+from ssljax.command.added import Added, added_among, added_columns, find_added
 from ssljax.command.arguments import is_sheet
 from ssljax.command.labels import Labels, read_labels
 from ssljax.command.losses import loss_in
@@ -52,14 +52,12 @@ def _read(args: argparse.Namespace, wanted: list[str], path: Path) -> Sheet:
     )
 
 
-def _check_output(
-    args: argparse.Namespace, sheet: Sheet, wanted: list[str], label: str | None
-) -> None:
+def _check_output(args: argparse.Namespace, sheet: Sheet, wanted: list[str], added: Added) -> None:
     """Refuse before the fit what would fail or do harm after it."""
     if is_sheet(args.output):
-        check_writable(sheet, N_ADDED, args.output)
+        check_writable(sheet, len(added.names), args.output)
         read = partial(_read, args, wanted)
-        loss = partial(loss_in, source=args.input, sheet=sheet, label=label, read=read)
+        loss = partial(loss_in, source=args.input, sheet=sheet, added=added, read=read)
         overwriting.refuse_loss(args.output, loss, force=args.force)
     elif args.output:
         overwriting.check_arrays(args.output, force=args.force)
@@ -145,7 +143,7 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     )
     _require_two_classes(args, labels)
     ignored = [find_column(name, columns) for name in args.ignore or ()]
-    _check_output(args, sheet, wanted, label)
+    _check_output(args, sheet, wanted, added)
 
     readings = _not_features(sheet, columns, added.earlier)
     if args.model:  # It takes the columns that it knows.
@@ -190,7 +188,7 @@ def write_as_sheet(
     cells = pl.DataFrame({f"x{n}": column for n, column in enumerate(X.T)})
     cells = cells.with_columns(pl.Series("y", one.ravel()) for one in y)
     sheet = Sheet(cells, cells.columns)
-    _check_output(args, sheet, ["x0"], "y" if y else None)
-    added = added_columns(found, find_added(sheet.columns(), None))
+    added = find_added(sheet.columns(), None)
+    _check_output(args, sheet, ["x0"], added._replace(label="y" if y else None))
     with overwriting.writing(args) as file:
-        write_sheet(sheet, added, args.output, file)
+        write_sheet(sheet, added_columns(found, added), args.output, file)

@@ -56,20 +56,17 @@ def _count_splits(own: Mapping[Any, Any], n_splits: int | None) -> int:
 
 
 def read_problems(
-    datasets: Mapping[Any, Any],
-    *,
-    per_class: int | None,
-    fraction: float | None,
-    n_labels: int | None,
-    n_splits: int | None,
-    random_state: int,
+    datasets: Mapping[Any, Any], sizes: dict[str, Any], n_splits: int | None, random_state: int
 ) -> dict[Any, Problem]:
-    """Check every data set before the first fit, and draw splits for those that bring none."""
+    """Check every data set before the first fit, and draw splits for those that bring none.
+
+    ``sizes`` has the three arguments of ``label_splits`` that say how many labels to show.
+    """
     for name, parts in datasets.items():
         if not (isinstance(parts, tuple | list) and len(parts) in (2, 3)):
             raise TypeError(f"Data set {name!r} must be (X, y) or (X, y, splits).")
     own = {name: parts[2] for name, parts in datasets.items() if len(parts) == 3}
-    n_rules = sum(rule is not None for rule in (per_class, fraction, n_labels))
+    n_rules = sum(rule is not None for rule in sizes.values())
     if len(own) < len(datasets) and n_rules != 1:
         raise ValueError("Give exactly one of per_class, fraction and n_labels.")
     if len(own) == len(datasets) and n_rules:
@@ -77,14 +74,10 @@ def read_problems(
             "Every data set brings its own splits, so per_class, fraction and n_labels would have "
             "no effect. To draw new splits, give just (X, y)."
         )
-    if fraction is not None and not 0 < fraction < 1:
+    if (fraction := sizes["share"]) is not None and not 0 < fraction < 1:
         raise ValueError(f"fraction must be between 0 and 1, not {fraction!r}.")
-    for setting, count in {
-        "per_class": per_class,
-        "n_labels": n_labels,
-        "n_splits": n_splits,
-    }.items():
-        if count not in SIZE:
+    for setting, count in (sizes | {"n_splits": n_splits}).items():
+        if setting != "share" and count not in SIZE:
             raise ValueError(f"{setting} must be {SIZE}, not {count!r}.")
     n_splits, problems = _count_splits(own, n_splits), {}
     for name, (X, y, *_) in datasets.items():
@@ -94,14 +87,7 @@ def read_problems(
             if name in own:
                 splits = _own_splits(own[name], classes, truth, n_splits)
             else:
-                splits = label_splits(
-                    truth,
-                    per_class=per_class,
-                    share=fraction,
-                    n_labels=n_labels,
-                    n_splits=n_splits,
-                    random_state=random_state,
-                )
+                splits = label_splits(truth, **sizes, n_splits=n_splits, random_state=random_state)
             if not np.all((splits < 0).any(axis=1) & (splits >= 0).any(axis=1)):
                 raise ValueError("each split must show some labels and hide some.")
         problems[name] = Problem(X, classes, truth, splits)

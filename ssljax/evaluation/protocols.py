@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from ssljax.inputs.labels import encode_labels
 from ssljax.inputs.marks import AmbiguousMarkError
-from ssljax.inputs.supervision import takes_unlabelled_rows
+from ssljax.inputs.supervision import fit_on
 
 
 def true_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -225,13 +225,11 @@ def inductive_errors(
     >>> errors.shape, bool(errors.mean() < 0.2)
     ((10,), True)
     """
-    if semi_supervised is None:
-        semi_supervised = takes_unlabelled_rows(estimator)
     errors = []
     for fold in inductive_folds(
         X, y, share=share, n_folds=n_folds, equal_sizes=equal_sizes, random_state=random_state
     ):
-        rows = slice(None) if semi_supervised else fold.y >= 0
-        fitted = clone(estimator).fit(fold.X[rows], fold.y[rows])
+        classes = np.arange(fold.y.max() + 1)
+        fitted = fit_on(clone(estimator), fold.X, classes, fold.y, semi_supervised)
         errors.append(np.mean(fitted.predict(fold.X_test) != fold.y_test))
     return np.array(errors)

@@ -131,14 +131,8 @@ def compare(
     """
     semi_supervised = semi_supervised or {}
     _check_arguments(estimators, datasets, semi_supervised)
-    problems = read_problems(
-        datasets,
-        per_class=per_class,
-        fraction=fraction,
-        n_labels=n_labels,
-        n_splits=n_splits,
-        random_state=random_state,
-    )
+    sizes = {"per_class": per_class, "share": fraction, "n_labels": n_labels}
+    problems = read_problems(datasets, sizes, n_splits, random_state)
     finished = {} if path is None else read_journal(path)
     total = len(estimators) * sum(len(problem.splits) for problem in problems.values())
     records, complaints = [], defaultdict(list)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.lines import Line2D
 from sklearn.pipeline import Pipeline
 
 from ssljax import clusterreg
@@ -17,10 +16,9 @@ from ssljax.plot.style import (
     add_legend,
     as_numbers,
     axes_for,
-    color_of,
+    class_keys,
     draw_classes,
     mark_labels,
-    marker_of,
     plane_of,
 )
 
@@ -90,11 +88,7 @@ def decision_regions(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) 
     draw_classes(ax, xy, np.searchsorted(classes, estimator.predict(X)))
     labelled, labels = split_labels(y, mark_of(estimator), classes)
     mark_labels(ax, xy[labelled], np.searchsorted(classes, labels))
-    keys = [
-        Line2D([], [], ls="", marker=marker_of(c), color=color_of(c)) for c in range(len(classes))
-    ]
-    given = Line2D([], [], ls="", marker="D", color="white", markeredgecolor="black")
-    add_legend(ax, [*keys, given], [*classes.tolist(), "labelled"])
+    add_legend(ax, class_keys(len(classes)), [*classes.tolist(), "labelled"])
     return ax
 
 

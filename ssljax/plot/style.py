@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import FunctionTransformer
@@ -20,8 +21,8 @@ N_COLORS = len(COLORS) - 1
 MARKERS = "o^sPvX*p"
 
 
-def axes_for(ax: Axes | None) -> Axes:
-    return plt.subplots(layout="constrained")[1] if ax is None else ax
+def axes_for(ax: Axes | None, **figure: Any) -> Axes:
+    return plt.subplots(layout="constrained", **figure)[1] if ax is None else ax
 
 
 def plain(name: Any) -> str:
@@ -71,6 +72,12 @@ def mark_labels(ax: Axes, xy: np.ndarray, codes: np.ndarray) -> None:
     draw_dots(
         ax, xy, c=color_of(codes), marker="D", s=55, linewidths=1, edgecolors="black", zorder=3
     )
+
+
+def class_keys(n_classes: int) -> list[Any]:
+    """A legend's key for each class, and then one for the labelled rows."""
+    keys = [Line2D([], [], ls="", marker=marker_of(c), color=color_of(c)) for c in range(n_classes)]
+    return [*keys, Line2D([], [], ls="", marker="D", color="white", markeredgecolor="black")]
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], names: Sequence[Any], **place: Any) -> None:

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -15,11 +13,11 @@ from ssljax.estimators.auto import AutoClassifier
 from ssljax.plot.style import (
     add_legend,
     as_numbers,
-    color_of,
+    axes_for,
+    class_keys,
     draw_classes,
     draw_dots,
     mark_labels,
-    marker_of,
     plane_of,
 )
 
@@ -88,7 +86,7 @@ def overview(model: Any, X: Any, *, n_suggested: int = 5, ax: Axes | None = None
     (n_rows, n_classes), shape = probabilities.shape, np.shape(X)
     if shape[0] != n_rows:
         raise ValueError(f"X has {shape[0]} rows, but the model was fitted on {n_rows}.")
-    ax = plt.subplots(figsize=(8, 5), layout="constrained")[1] if ax is None else ax
+    ax = axes_for(ax, figsize=(8, 5))
     rng, is_given = np.random.default_rng(0), np.isfinite(model.model_.label_trust)
     given = rng.permutation(np.flatnonzero(is_given))
     marks = {
@@ -116,10 +114,8 @@ def overview(model: Any, X: Any, *, n_suggested: int = 5, ax: Axes | None = None
         ax, xy[shown], codes[shown], 0.12 + 0.88 * (lead[shown] / (1 - 1 / n_classes)).clip(0, 1)
     )
     mark_labels(ax, xy[marked[0]], codes[marked[0]])
-    named = range(n_classes if n_classes <= _MOST_NAMES else 0)
-    keys = [Line2D([], [], ls="", marker=marker_of(c), color=color_of(c)) for c in named]
-    keys.append(Line2D([], [], ls="", marker="D", color="white", markeredgecolor="black"))
-    names = [*model.classes_[named].tolist(), f"labelled ({len(given)})"]
+    named = model.classes_.tolist() if n_classes <= _MOST_NAMES else []
+    keys, names = class_keys(len(named)), [*named, f"labelled ({len(given)})"]
     for name, (rows, style) in marks.items():
         keys.append(
             draw_dots(ax, xy[rows[:_MOST_MARKS]], c="none", linewidths=1, zorder=4, **style)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ssljax.tables import amounts, dates, locales
+from ssljax.tables.frames import as_text
 
 GAPS = ("", "?", "n/a", "na", "#n/a", "<na>", "nan", "nat", "null", "\\n")
 # Among numbers or dates these are gaps too. Among words they may be a category.
@@ -55,10 +56,7 @@ def spelled(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Date, pl.Datetime):
         # A database's "infinity" lies beyond any calendar.
         return column.set((column.dt.epoch("d").abs() > 3e6).fill_null(False), None)
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        column = pl.Series(column.name, cells, pl.String)
-    text = column.cast(pl.String)
+    text = as_text(column)
     # Rewriting is slow, and few columns need it.
     if text.str.contains(r"[^ -~\t\n\r]").any():
         if text.str.contains(rf"{_INVISIBLE}|\p{{Join_Control}}").any():
@@ -80,14 +78,9 @@ def folded(column: pl.Series) -> pl.Series:
     return text.set(text.is_in(GAPS).fill_null(False), None)
 
 
-def tidy(column: pl.Series) -> pl.Series:
-    """Any column, spelled and folded."""
-    return folded(spelled(column))
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """A spelled or tidy column of any type as text."""
-    return column if column.dtype == pl.String else tidy(column.cast(pl.String))
+def cleaned_text(column: pl.Series) -> pl.Series:
+    """A cleaned column as text, if it is of numbers or dates."""
+    return column if column.dtype == pl.String else folded(spelled(column.cast(pl.String)))
 
 
 def with_value(text: pl.Series) -> pl.Series:

@@ -164,35 +164,29 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
     def predict(self, X: Any) -> np.ndarray:
         """The classes, of shape (M,), of a table of M new rows."""
-        features = self.encode(X)
-        return self.estimator_.predict(features)
+        return self.estimator_.predict(self.encode(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities, of shape (M, G), of a table of M new rows."""
-        features = self.encode(X)
-        return self.estimator_.predict_proba(features)
+        return self.estimator_.predict_proba(self.encode(X))
 
     def score(self, X: Any, y: Any, **options: Any) -> float:
         """The estimator's score on the rows of X that have a label in y."""
-        features = self.encode(X)
-        return self.estimator_.score(features, y, **options)
+        return self.estimator_.score(self.encode(X), y, **options)
 
     @_offers("novelty")
     def novelty(self, X: Any) -> np.ndarray:
         """For each of M new rows, from 0 to 1: high where it fits none of the classes."""
-        features = self.encode(X)
-        return self.estimator_.novelty(features)
+        return self.estimator_.novelty(self.encode(X))
 
     @_offers("suggest")
     def suggest(self, n: int, **options: Any) -> np.ndarray:
         """The positions of the n unlabelled training rows to label next, best first."""
-        check_is_fitted(self)
         return self.estimator_.suggest(n, **options)
 
     @_offers("suspect_labels")
     def suspect_labels(self, *args: Any, **options: Any) -> np.ndarray:
         """The positions of the given labels that are most likely wrong, worst first."""
-        check_is_fitted(self)
         return self.estimator_.suspect_labels(*args, **options)
 
     @property
@@ -209,10 +203,10 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
     @property
     def feature_names_in_(self) -> np.ndarray:
         """The columns' names, if the table had any."""
-        names = list(self.columns_)
+        check_is_fitted(self)
         if not self._encoder.by_name:
             raise AttributeError("The columns had no names.")
-        return np.array(names, object)
+        return np.array(list(self.columns_), object)
 
     def __getattr__(self, name: str) -> Any:
         if name.endswith("_") and not name.startswith("_"):

@@ -56,6 +56,16 @@ def find_column(wanted: object, names: Collection[str]) -> str:
     raise ValueError(f"The table has no column {wanted!r}. The nearest names are {nearest}.")
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    """Cells of any type as text."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    if column.dtype == pl.Datetime:
+        return column.cast(pl.String).str.replace(r"\.0+($|[-+])", "$1")
+    return column.cast(pl.String)
+
+
 def _is_number(kind: type) -> bool:
     return issubclass(kind, Real | Decimal) and not issubclass(kind, bool | np.timedelta64)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaln
+from scipy.stats import hypergeom
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.labels import split_labels
@@ -27,7 +27,7 @@ class Labels(NamedTuple):
 
 
 def _keys(column: pl.Series) -> pl.Series:
-    return cells.as_text(cells.folded(column)).fill_null("")
+    return cells.cleaned_text(cells.folded(column)).fill_null("")
 
 
 def labels_of(y: Any, unlabelled: Any) -> Labels:
@@ -35,10 +35,6 @@ def labels_of(y: Any, unlabelled: Any) -> Labels:
     given, labels = split_labels(y, unlabelled)
     text = _keys(cells.spelled(series_of(labels.tolist())))
     return Labels(given, text, getattr(y, "name", None))
-
-
-def _log_choices(n: int, k: int) -> float:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _ends_with_the_labels(own: pl.Series, blank: str, labels: Labels) -> int:
@@ -51,7 +47,7 @@ def _ends_with_the_labels(own: pl.Series, blank: str, labels: Labels) -> int:
     n_meant = labels.text.is_in(usual["label"].implode()).sum()
     is_copy = usual["len"].sum() >= 0.8 * n_filled and 4 * n_filled >= n_meant
     # That of a column whose filled cells all fall on labelled rows.
-    chance = np.exp(_log_choices(n_given, n_filled) - _log_choices(n_rows, n_filled))
+    chance = hypergeom.pmf(n_filled, n_rows, n_given, n_filled)
     is_no_chance = chance < 1e-3 or (blank == "" and n_filled == n_given)
     return usual["label"].n_unique() if is_copy and is_no_chance else 0
 

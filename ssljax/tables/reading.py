@@ -31,8 +31,8 @@ def _values(typed: pl.Series, kind: str, written: Habits) -> pl.Series:
     if kind == "date" and typed.dtype == pl.Float64 and written.serials:
         return dates.of_serials(typed)
     if kind not in (*_QUANTITIES, "boolean"):
-        return cells.as_text(typed)
-    text = cells.folded(cells.as_text(typed))
+        return cells.cleaned_text(typed)
+    text = cells.folded(cells.cleaned_text(typed))
     if kind == "boolean":
         return cells.booleans(text)
     return cells.numbers(text, written) if kind == "number" else cells.instants(text, written)
@@ -41,7 +41,7 @@ def _values(typed: pl.Series, kind: str, written: Habits) -> pl.Series:
 def _warn_of_lost(typed: pl.Series, kind: str, values: pl.Series) -> None:
     if values.null_count() == typed.null_count():
         return
-    unread = cells.as_text(typed.filter(values.is_null()))
+    unread = cells.cleaned_text(typed.filter(values.is_null()))
     if len(lost := unread.filter(cells.with_value(cells.folded(unread)))):
         warn(
             f"Column {typed.name!r} is read as {kind}s, so {len(lost):,} of its cells, such as "
@@ -88,7 +88,7 @@ def read_table(
         values = _values(typed, kind, written) if kind in KINDS else typed
         if kind == "number" and name not in chosen:
             kind = kind_of_numbers(values, typed)
-            values = values if kind == "number" else cells.as_text(typed)
+            values = values if kind == "number" else cells.cleaned_text(typed)
         if kind in _QUANTITIES and name in found:
             habits.warn_of_doubt(name, kind, found[name], choice, is_settled=is_settled)
             if len(found[name].doubtful):  # New rows must be read as these were.

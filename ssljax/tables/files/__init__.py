@@ -10,19 +10,18 @@ from ssljax.tables.files.sheet import Sheet, Written
 from ssljax.tables.frames import plain_name
 
 
-def _read(path: Path, wanted: Collection[str], page: str | None, **text: str | None) -> Sheet:
-    match path.suffix.lower():
-        case ".parquet":
-            from ssljax.tables.files import parquet
-
-            return parquet.read(path)
-        case ".xlsx":
-            from ssljax.tables.files.xlsx import reading
-
-            return reading.read(path, wanted, page)
-        case ".tsv":
-            text["separator"] = text["separator"] or "\t"
-    return delimited.read(path, wanted, **text)
+def _without_notes(sheet: Sheet, label: str | None, added: Callable) -> Sheet:
+    if sheet.cells.is_empty():
+        return sheet
+    columns = sheet.cells.drop(added(sheet.cells.columns))[sheet.rows].to_dict()
+    found = [name for name in columns if label and plain_name(name) == plain_name(label)]
+    rows, notes = data_rows(columns, found[0] if found else None)
+    sheet.rows, notes = sheet.rows[rows], sheet.rows[notes]
+    if len(notes):
+        numbers = ", ".join(str(sheet.row_number(place)) for place in notes[:8])
+        more = f" and {len(notes) - 8} more" if len(notes) > 8 else ""
+        sheet.note.append(f"taken for a note, a heading or totals: row {numbers}{more}")
+    return sheet
 
 
 def read_sheet(
@@ -39,20 +38,21 @@ def read_sheet(
 
     ``added`` picks from the names those that an earlier run wrote. They make no row one of data.
     """
-    sheet = _read(path, wanted, page, separator=separator, encoding=encoding)
-    if not sheet.cells.is_empty() and path.suffix.lower() != ".parquet":  # It has only data.
-        columns = sheet.cells.drop(added(sheet.cells.columns))[sheet.rows].to_dict()
-        found = [name for name in columns if label and plain_name(name) == plain_name(label)]
-        rows, notes = data_rows(columns, found[0] if found else None)
-        sheet.rows, notes = sheet.rows[rows], sheet.rows[notes]
-        if len(notes):
-            numbers = ", ".join(str(sheet.row_number(place)) for place in notes[:8])
-            more = f" and {len(notes) - 8} more" if len(notes) > 8 else ""
-            sheet.note.append(f"taken for a note, a heading or totals: row {numbers}{more}")
+    match path.suffix.lower():
+        case ".parquet":  # It has only data.
+            from ssljax.tables.files import parquet
+
+            sheet = parquet.read(path)
+        case ".xlsx":
+            from ssljax.tables.files.xlsx import reading
+
+            sheet = _without_notes(reading.read(path, wanted, page), label, added)
+        case suffix:
+            separator = separator or ("\t" if suffix == ".tsv" else None)
+            sheet = _without_notes(delimited.read(path, wanted, separator, encoding), label, added)
+            delimited.check_widths(sheet)
     if sheet.cells.is_empty() or not len(sheet.rows):
         raise ValueError(f"{path} has no rows under its header.")
-    if isinstance(sheet.origin, delimited.Origin):
-        delimited.check_widths(sheet)
     return sheet
 
 

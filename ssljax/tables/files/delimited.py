@@ -12,9 +12,9 @@ import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files import quoting
-from ssljax.tables.files.outline import TOP_ROWS, header_among
-from ssljax.tables.files.sheet import Sheet, Written, as_text, require_room
-from ssljax.tables.frames import distinct_names
+from ssljax.tables.files.outline import TOP_ROWS, find_header
+from ssljax.tables.files.sheet import Sheet, Written, require_room
+from ssljax.tables.frames import as_text, distinct_names
 
 _BYTES_PER_BYTE = 20  # The cells, their features, and the fit.
 _BATCH = 50_000
@@ -61,13 +61,13 @@ def _values(rows: Sequence[str], separator: str) -> list[list[str]]:
 def _separator_of(text: str, wanted: Collection[str]) -> str:
     """The one that finds the header, and gives most rows as many cells as it has."""
 
-    def fitness(separator: str) -> tuple[int, float, int]:
+    def fitness(separator: str) -> tuple[int, int, int]:
         top = _values(quoting.records(text[:200_000], separator)[:TOP_ROWS], separator)
-        for rank, names in ((2, wanted), (1, ())):
-            if (place := header_among(top, names)) is not None:
-                width = len(top[place])
-                return rank, sum(len(row) == width for row in top[place:]), width
-        return 0, 0, 0
+        if not (header := find_header(top, wanted)):
+            return -1, 0, 0
+        has_names, place = header
+        width = len(top[place])
+        return has_names, sum(len(row) == width for row in top[place:]), width
 
     return max(_SEPARATORS, key=fitness)
 
@@ -85,9 +85,7 @@ def _typed(rows: list[str], separator: str, names: list[str]) -> tuple[pl.DataFr
     return pl.DataFrame(columns), widths
 
 
-def read(
-    path: Path, wanted: Collection[str], *, separator: str | None, encoding: str | None
-) -> Sheet:
+def read(path: Path, wanted: Collection[str], separator: str | None, encoding: str | None) -> Sheet:
     """The table under the row that names a ``wanted`` column."""
     require_room(path, _BYTES_PER_BYTE * path.stat().st_size)
     text, encoding = _decoded(path, encoding)
@@ -100,7 +98,7 @@ def read(
     line_end = next(filter(after_first.startswith, ("\r\n", "\r")), "\n")
     del text
     top = _values(rows[:TOP_ROWS], separator)
-    place = next((n for names in (wanted, ()) if (n := header_among(top, names)) is not None), 0)
+    _, place = find_header(top, wanted) or (False, 0)
     header, names = top[place], distinct_names(top[place])
     body = quoting.without_swallowed_rows(rows[place + 1 :], separator, len(header))
     batches = [

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ssljax.inputs.marks import looks_like_a_mark
-from ssljax.tables.files.sheet import as_text, is_filled
-from ssljax.tables.frames import Columns, plain_name
+from ssljax.tables.files.sheet import as_number, is_filled
+from ssljax.tables.frames import Columns, as_text, plain_name
 
 TOP_ROWS = 100  # The header is among these.
 _MOST_HEADINGS, _MOST_NOTES = 2, 50
@@ -21,7 +21,7 @@ _SUMMARY = re.compile(
 _GAP = re.compile(r"none|missing|[-+]?inf|#.+[!?]")
 
 
-def header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int | None:
+def _header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int | None:
     """The first row that names a ``wanted`` column and another, or with none wanted, any two.
 
     A comment, or one that is far narrower than a later such row, is a line about the table.
@@ -35,6 +35,20 @@ def header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int 
             comments |= {number} if filled[0].startswith("# ") else set()
     wide = [number for number, width in widths.items() if 2 * width > max(widths.values())]
     return min(wide, key=lambda number: number in comments, default=None)
+
+
+def find_header(
+    rows: Sequence[Sequence[Any]], wanted: Collection[str], *groups: Sequence[int]
+) -> tuple[bool, int] | None:
+    """Whether the header names a ``wanted`` column, and its place among the ``rows``.
+
+    If ``groups`` of places are given, only those are searched, and earlier groups first.
+    """
+    for has_names, names in ((True, wanted), (False, ())):
+        for places in groups or [range(len(rows))]:
+            if (found := _header_among((rows[n] for n in places), names)) is not None:
+                return has_names, places[found]
+    return None
 
 
 class _Row(NamedTuple):
@@ -110,9 +124,7 @@ def _adds_up(columns: Iterable[pl.Series], above: np.ndarray, row: int) -> bool:
     """Whether most numbers of a row are the sums of their columns: totals, in any language."""
     is_sum = []
     for column in columns:
-        if column.dtype == pl.String:
-            column = column.str.strip_chars().str.replace(",", ".", literal=True)
-        values = column.cast(pl.Float64, strict=False).to_numpy()
+        values = as_number(column).to_numpy()
         if np.isfinite(values[row]):
             parts = values[above][np.isfinite(values[above])]
             is_sum.append((parts > 0).sum() > 3 and np.isclose(parts.sum(), values[row], 1e-4, 0))

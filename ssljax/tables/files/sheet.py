@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ssljax.runtime.memory import free_bytes
-from ssljax.tables.frames import Columns
+from ssljax.tables.frames import Columns, as_text
 
 
 class Written(NamedTuple):
@@ -92,14 +92,11 @@ def is_filled(column: pl.Series) -> np.ndarray:
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null().to_numpy()
 
 
-def as_text(column: pl.Series) -> pl.Series:
-    """Cells of any type as text."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
-    if column.dtype == pl.Datetime:
-        return column.cast(pl.String).str.replace(r"\.0+($|[-+])", "$1")
-    return column.cast(pl.String)
+def as_number(column: pl.Series) -> pl.Series:
+    """Numbers that a spreadsheet wrote, with either decimal mark. Any other cell is null."""
+    if column.dtype == pl.String:
+        column = column.str.strip_chars().str.replace(",", ".", literal=True)
+    return column.cast(pl.Float64, strict=False)
 
 
 def require_room(path: Path, needed: int) -> None:

@@ -1,7 +1,7 @@
 """The table in a workbook. calamine reads the values, and formulas give their stored results."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -12,7 +12,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.outline import TOP_ROWS, header_among
+from ssljax.tables.files.outline import TOP_ROWS, find_header
 from ssljax.tables.files.sheet import Sheet, require_room
 from ssljax.tables.files.xlsx import extent, markup
 from ssljax.tables.files.xlsx.markup import Area, Grid
@@ -120,17 +120,11 @@ def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
     return rows, Origin(package, tab, grid, row_numbers[: len(rows)], column_numbers[:width])
 
 
-def _header(
-    rows: list[list[Any]], origin: Origin, wanted: Collection[str]
-) -> tuple[bool, int] | None:
-    """Whether the header names a ``wanted`` column, and its place. Excel's tables come first."""
+def _header_places(origin: Origin, n_rows: int) -> Iterator[list[int]]:
+    """Where to look for the header: at the tops of Excel's tables, and then in the first rows."""
     of_tables = [area.top for area in origin.tables().values()]
-    for has_names, names in ((True, wanted), (False, ())):
-        for numbers in (of_tables, origin.grid.numbers[:TOP_ROWS]):
-            places = [n for n in np.searchsorted(origin.row_numbers, numbers) if n < len(rows)]
-            if (found := header_among((rows[n] for n in places), names)) is not None:
-                return has_names, int(places[found])
-    return None
+    for numbers in (of_tables, origin.grid.numbers[:TOP_ROWS]):
+        yield [int(n) for n in np.searchsorted(origin.row_numbers, numbers) if n < n_rows]
 
 
 def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple[list, Origin, int]:
@@ -144,7 +138,7 @@ def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple
     best, best_rank = None, (False, False, False)
     for tab in tabs:
         rows, origin = _values(package, tab)
-        if header := _header(rows, origin, wanted):
+        if header := find_header(rows, wanted, *_header_places(origin, len(rows))):
             has_names, place = header
             is_list = sum(cell != "" for cell in rows[place]) == 2 and len(rows) - place < _LIST
             if (rank := (has_names, tab.is_visible, not is_list)) > best_rank or not best:
@@ -222,9 +216,7 @@ def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
     origin = origin._replace(column_numbers=origin.column_numbers[used])
     note = [f"sheet {origin.title!r}"] if len(package.tabs()) > 1 else []
     page = Page(pl.DataFrame(cells), header, above, origin, note, mixed)
-    has_totals = (
-        tables.part and markup.attribute(package.read(tables.part), b"totalsRowCount") == b"1"
-    )
-    aside = extent.rows_aside(origin.grid, tables, has_totals=bool(has_totals))
+    totals = tables.part and markup.attribute(package.read(tables.part), b"totalsRowCount")
+    aside = extent.rows_aside(origin.grid, tables, has_totals=totals == b"1")
     page.rows = page.rows[~np.isin(origin.row_numbers[1:], aside)]
     return page
