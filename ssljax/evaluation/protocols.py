@@ -10,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_consistent_length
 
+from ssljax import clusterreg
+from ssljax.docstrings import documented
 from ssljax.inputs.labels import encode_labels
 from ssljax.inputs.marks import AmbiguousMarkError
 from ssljax.inputs.supervision import fit_on
@@ -109,6 +111,7 @@ class Fold(NamedTuple):
     y_test: np.ndarray
 
 
+@documented(clusterreg.SOURCE)
 def inductive_folds(
     X: Any,
     y: Any,
@@ -144,11 +147,6 @@ def inductive_folds(
         Training rows ``X`` [M, D] with their shown labels ``y`` [M], -1 where hidden, and test rows
         ``X_test`` [T, D] with their classes ``y_test`` [T].
 
-    References
-    ----------
-    Soares, Chen and Yao, "Semisupervised Classification With Cluster
-    Regularization", IEEE Transactions on Neural Networks and Learning Systems, 2012.
-
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -173,6 +171,7 @@ def inductive_folds(
         yield Fold(scaling.fit_transform(X[train]), shown, scaling.transform(X[test]), codes[test])
 
 
+@documented(clusterreg.SOURCE)
 def inductive_errors(
     estimator: Any,
     X: Any,
@@ -210,11 +209,6 @@ def inductive_errors(
     -------
     ndarray, shape [n_folds]
         Errors from 0 to 1.
-
-    References
-    ----------
-    Soares, Chen and Yao, "Semisupervised Classification With Cluster
-    Regularization", IEEE Transactions on Neural Networks and Learning Systems, 2012.
 
     Examples
     --------

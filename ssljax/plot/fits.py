@@ -19,12 +19,14 @@ from ssljax.plot.style import (
     class_keys,
     draw_classes,
     mark_labels,
+    picture,
     plane_of,
 )
 
 _MOST_MATRIX_ROWS = 2000
 
 
+@picture()
 def decision_regions(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """A fitted classifier's regions, its class for each row, and the given labels as diamonds.
 
@@ -39,13 +41,7 @@ def decision_regions(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) 
         The rows.
     y : array-like, shape [N]
         The labels, with unlabelled rows marked as for ``fit``.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     Examples
     --------
@@ -92,6 +88,7 @@ def decision_regions(estimator: Any, X: Any, y: Any, *, ax: Axes | None = None) 
     return ax
 
 
+@picture()
 def memberships(X: Any, memberships: Any, *, ax: Axes | None = None) -> Axes:
     """Rows in the colour of their most probable cluster, paler where that is less certain.
 
@@ -101,13 +98,7 @@ def memberships(X: Any, memberships: Any, *, ax: Axes | None = None) -> Axes:
         The rows.
     memberships : array-like, shape [N, K]
         A soft partition, such as those of ``ssljax.clustering``.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     Examples
     --------
@@ -125,6 +116,7 @@ def memberships(X: Any, memberships: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@picture(clusterreg.SOURCE)
 def penalty_matrix(memberships: Any, *, kappa: float = 5.0, ax: Axes | None = None) -> Axes:
     """ClusterReg's penalty (Eq. 2) between all pairs, sorted by cluster and certainty.
 
@@ -134,18 +126,7 @@ def penalty_matrix(memberships: Any, *, kappa: float = 5.0, ax: Axes | None = No
         A soft partition. Of many rows, 2000 are shown.
     kappa : float, default 5.0
         The steepness of the penalty.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
-
-    References
-    ----------
-    Soares, Chen and Yao, "Semisupervised Classification With Cluster
-    Regularization", IEEE Transactions on Neural Networks and Learning Systems, 2012.
+    {ax}
 
     Examples
     --------

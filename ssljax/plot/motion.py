@@ -7,6 +7,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from ssljax import forces
 from ssljax.plot.style import (
     COLORS,
     as_numbers,
@@ -15,8 +16,23 @@ from ssljax.plot.style import (
     draw_classes,
     draw_dots,
     mark_labels,
+    picture,
     plane_of,
 )
+
+_ROWS = """X : array-like, shape [N, D]
+    The rows, where they started.
+y : int array, shape [N]
+    The labels given to ``forces.simulate``, with -1 for an unlabelled row.
+trajectory : Trajectory
+    What ``forces.simulate`` returned."""
+_SIMULATION = """>>> import jax
+>>> import jax.numpy as jnp
+>>> import matplotlib.pyplot as plt
+>>> from ssljax import forces, plot
+>>> X, y = jnp.array([[0.0], [2.0], [9.0]]), jnp.array([0, -1, 1])
+>>> prepared = forces.prepare(jax.random.key(0), X, scale=1.0)
+>>> path = forces.simulate(prepared, y, forces.Config(2, precision=0.5), 4)"""
 
 
 def _paths(X: Any, y: Any, trajectory: Any, ax: Axes) -> tuple[np.ndarray, np.ndarray]:
@@ -29,39 +45,18 @@ def _paths(X: Any, y: Any, trajectory: Any, ax: Axes) -> tuple[np.ndarray, np.nd
     return places, np.vstack([y, trajectory.labels])
 
 
+@picture(forces.SOURCE, rows=_ROWS, simulation=_SIMULATION)
 def trajectories(X: Any, y: Any, trajectory: Any, *, ax: Axes | None = None) -> Axes:
     """The paths of ``forces.simulate``, in the colour of each row's last label.
 
     Parameters
     ----------
-    X : array-like, shape [N, D]
-        The rows, where they started.
-    y : int array, shape [N]
-        The labels given to ``forces.simulate``, with -1 for an unlabelled row.
-    trajectory : Trajectory
-        What ``forces.simulate`` returned.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
-
-    References
-    ----------
-    Cupertino, Gueleri and Zhao, "A semi-supervised classification technique based on
-    interacting forces", Neurocomputing, 2014.
+    {rows}
+    {ax}
 
     Examples
     --------
-    >>> import jax
-    >>> import jax.numpy as jnp
-    >>> import matplotlib.pyplot as plt
-    >>> from ssljax import forces, plot
-    >>> X, y = jnp.array([[0.0], [2.0], [9.0]]), jnp.array([0, -1, 1])
-    >>> prepared = forces.prepare(jax.random.key(0), X, scale=1.0)
-    >>> path = forces.simulate(prepared, y, forces.Config(2, precision=0.5), 4)
+    {simulation}
     >>> ax = plot.trajectories(X, y, path)
     >>> plt.close(ax.figure)
     """
@@ -75,6 +70,7 @@ def trajectories(X: Any, y: Any, trajectory: Any, *, ax: Axes | None = None) -> 
     return ax
 
 
+@picture(forces.SOURCE, rows=_ROWS, simulation=_SIMULATION)
 def animate(
     X: Any, y: Any, trajectory: Any, *, max_frames: int = 100, ax: Axes | None = None
 ) -> FuncAnimation:
@@ -82,12 +78,7 @@ def animate(
 
     Parameters
     ----------
-    X : array-like, shape [N, D]
-        The rows, where they started.
-    y : int array, shape [N]
-        The labels given to ``forces.simulate``, with -1 for an unlabelled row.
-    trajectory : Trajectory
-        What ``forces.simulate`` returned.
+    {rows}
     max_frames : int, default 100
         Of more steps than this, evenly spaced ones are shown.
     ax : matplotlib.axes.Axes, optional
@@ -98,20 +89,9 @@ def animate(
     matplotlib.animation.FuncAnimation
         The animation, which ``.save("x.gif")`` writes.
 
-    References
-    ----------
-    Cupertino, Gueleri and Zhao, "A semi-supervised classification technique based on
-    interacting forces", Neurocomputing, 2014.
-
     Examples
     --------
-    >>> import jax
-    >>> import jax.numpy as jnp
-    >>> import matplotlib.pyplot as plt
-    >>> from ssljax import forces, plot
-    >>> X, y = jnp.array([[0.0], [2.0], [9.0]]), jnp.array([0, -1, 1])
-    >>> prepared = forces.prepare(jax.random.key(0), X, scale=1.0)
-    >>> path = forces.simulate(prepared, y, forces.Config(2, precision=0.5), 4)
+    {simulation}
     >>> figure, ax = plt.subplots()
     >>> html = plot.animate(X, y, path, max_frames=2, ax=ax).to_jshtml()
     >>> ax.get_title()

@@ -14,10 +14,12 @@ from ssljax.plot.style import (
     add_legend,
     axes_for,
     color_of,
+    picture,
     plain,
 )
 
 
+@picture()
 def heat_map(
     values: Any, axes: Mapping[str, Sequence], *, label: str = "error (%)", ax: Axes | None = None
 ) -> Axes:
@@ -31,13 +33,7 @@ def heat_map(
         Two names with their values, as ``search.grid`` takes them: the rows', then the columns'.
     label : str, default "error (%)"
         The title of the colour bar.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     Examples
     --------
@@ -67,6 +63,7 @@ def heat_map(
     return ax
 
 
+@picture()
 def error_curve(
     n_labels: Sequence[int], errors: Mapping[str, Any], *, ax: Axes | None = None
 ) -> Axes:
@@ -78,13 +75,7 @@ def error_curve(
         The numbers of labels, for a logarithmic axis.
     errors : mapping
         From each method's name to its errors, [counts] or [counts, draws].
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     Examples
     --------
@@ -111,6 +102,7 @@ def error_curve(
     return ax
 
 
+@picture()
 def critical_difference(
     errors: Any,
     names: Sequence[str],
@@ -133,13 +125,7 @@ def critical_difference(
         The control's column.
     alpha : float, default 0.05
         The level of significance, for all the comparisons together.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     References
     ----------

@@ -1,6 +1,6 @@
 """The colours, markers and plane that the pictures share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -12,6 +12,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import FunctionTransformer
 
+from ssljax.docstrings import T, fill
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart. When they run out, the
 # marker changes. Grey, the last, is for rows without a label.
 COLORS = to_rgba_array(
@@ -19,6 +21,18 @@ COLORS = to_rgba_array(
 )
 N_COLORS = len(COLORS) - 1
 MARKERS = "o^sPvX*p"
+_AX = """ax : matplotlib.axes.Axes, optional
+    Where to draw. By default, a new figure.
+
+Returns
+-------
+matplotlib.axes.Axes
+    The axes that were drawn on."""
+
+
+def picture(source: str | None = None, **passages: str) -> Callable[[T], T]:
+    """Fill a docstring, in which ``{ax}`` stands for the last parameter and the result."""
+    return lambda function: fill(function, source, ax=_AX, **passages)
 
 
 def axes_for(ax: Axes | None, **figure: Any) -> Axes:

@@ -18,6 +18,7 @@ from ssljax.plot.style import (
     draw_classes,
     draw_dots,
     mark_labels,
+    picture,
     plane_of,
 )
 
@@ -47,6 +48,7 @@ def _as_the_model_sees(model: AutoClassifier, rows: np.ndarray) -> np.ndarray:
     return layout.fit_transform(points)[place]
 
 
+@picture()
 def overview(model: Any, X: Any, *, n_suggested: int = 5, ax: Axes | None = None) -> Axes:
     """The rows by class, paler where less sure, with the suspect, novel and suggested ones marked.
 
@@ -61,13 +63,7 @@ def overview(model: Any, X: Any, *, n_suggested: int = 5, ax: Axes | None = None
         the model's own views.
     n_suggested : int, default 5
         How many rows to mark as the next to label.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The axes that were drawn on.
+    {ax}
 
     Examples
     --------
