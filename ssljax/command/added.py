@@ -10,9 +10,9 @@ import polars as pl
 from ssljax.command import record
 from ssljax.command.answers import MARKS, Answers
 from ssljax.command.labels import Labels, as_typed
-from ssljax.command.record import Typed
+from ssljax.command.record import Edits
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.sheet import Written, as_number
+from ssljax.tables.files.sheet import NewCells, as_number
 from ssljax.tables.frames import RECORD, Columns, plain_name
 
 _ROLES = ("predicted", "confidence", "review")
@@ -26,7 +26,7 @@ class Added(NamedTuple):
     """
 
     names: list[str]
-    typed: Typed
+    typed: Edits
     earlier: list[str]
     label: str | None
 
@@ -102,7 +102,7 @@ def find_added(columns: Columns, label: str | None, classes: Collection[object] 
             TableReadingWarning,
         )
         break
-    return Added(_new_names(columns), Typed(*[nothing] * len(Typed._fields)), earlier, label)
+    return Added(_new_names(columns), Edits(*[nothing] * len(Edits._fields)), earlier, label)
 
 
 def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
@@ -111,7 +111,7 @@ def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
     return joined.to_series().replace("", None)
 
 
-def _notes(typed: Typed, predicted: pl.Series, overruled: pl.Series) -> pl.Series:
+def _notes(typed: Edits, predicted: pl.Series, overruled: pl.Series) -> pl.Series:
     """The user's notes, and any class of theirs whose cell we now take."""
     differs = typed.unsure.ne_missing(as_typed(predicted))
     return _joined(
@@ -121,7 +121,7 @@ def _notes(typed: Typed, predicted: pl.Series, overruled: pl.Series) -> pl.Serie
     )
 
 
-def added_columns(answers: Answers, added: Added, labels: Labels | None = None) -> list[Written]:
+def added_columns(answers: Answers, added: Added, labels: Labels | None = None) -> list[NewCells]:
     """The predicted class, its probability, the mark, and the record. What was typed stays."""
     typed, n_rows = added.typed, len(answers.review)
     predicted = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
@@ -150,6 +150,6 @@ def added_columns(answers: Answers, added: Added, labels: Labels | None = None) 
         (_joined(written, typed.record, by=" "), none),
     ]
     return [
-        Written(values.alias(name), kept.to_numpy())
+        NewCells(values.alias(name), kept.to_numpy())
         for name, (values, kept) in zip(added.names, columns, strict=True)
     ]

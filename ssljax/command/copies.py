@@ -25,7 +25,7 @@ def note(output: Path, source: Path) -> None:
         disk.write(folder, _name(output), _digest(output) + os.fsencode(source.resolve()))
 
 
-def is_spare(output: Path) -> bool:
+def is_untouched_output(output: Path) -> bool:
     """Whether a file is as we wrote it, from another file that still exists."""
     folder = disk.folder()
     if not (noted := folder and disk.read(folder, _name(output))):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.inputs.marks import looks_like_a_mark, meaning, plain_marks
+from ssljax.inputs.marks import inferred_marks, looks_like_a_mark, meaning
 from ssljax.inputs.spellings import usual_spellings, visible
 from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.frames import as_text
@@ -101,7 +101,7 @@ def read_labels(
     fold = (lambda label: label) if match_case else str.casefold
     named = {meaning(fold(mark)) for mark in unlabelled or ()}
     if unlabelled is None and not names:
-        plain_marks(counts, len(given), np.dtype(object))  # It raises if one is not plain.
+        inferred_marks(counts, len(given), np.dtype(object))  # It raises if one is not plain.
     infers = unlabelled is None or bool(names)
     marks = [
         label

@@ -12,7 +12,7 @@ import polars as pl
 from ssljax.command.added import Added, find_added
 from ssljax.tables.files import Sheet
 from ssljax.tables.files.delimited import unguarded
-from ssljax.tables.files.sheet import Written
+from ssljax.tables.files.sheet import NewCells
 from ssljax.tables.frames import Columns, as_text
 
 
@@ -21,7 +21,7 @@ def _users_cells(sheet: Sheet, added: Added) -> Columns:
     cells = sheet.cells.to_dict()
     for name, typed in zip(added.names, added.typed, strict=False):
         if name in cells:
-            cells[name] = sheet.spread(Written(typed, np.zeros(len(typed), bool)), cells[name])
+            cells[name] = sheet.spread(NewCells(typed, np.zeros(len(typed), bool)), cells[name])
     return cells
 
 

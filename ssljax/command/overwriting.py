@@ -45,7 +45,7 @@ def refuse_loss(path: Path, loss: Callable[[Path], str | None], *, force: bool) 
     if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
         reason: str | None = "it is read-only"
     else:
-        reason = None if not path.stat().st_size or copies.is_spare(path) else loss(path)
+        reason = None if not path.stat().st_size or copies.is_untouched_output(path) else loss(path)
     if reason:
         raise FileExistsError(f"{path} was not replaced: {reason}. --force replaces it.")
 

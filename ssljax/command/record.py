@@ -25,7 +25,7 @@ _CELL = (
 _LETTERS = {mark: mark[0] for mark in MARKS}
 
 
-class Typed(NamedTuple):
+class Edits(NamedTuple):
     """What the user typed in each of our four columns, as text; null where it is ours or empty.
 
     Where a row has lost its record, its class is ``unsure``: ours, or a correction.
@@ -117,7 +117,7 @@ def is_of_other_labels(
     return is_for_another or bool(written and classes and written.isdisjoint(classes))
 
 
-def read(cells: Sequence[pl.Series], labels: pl.Series) -> Typed | None:
+def read(cells: Sequence[pl.Series], labels: pl.Series) -> Edits | None:
     """Of the ``cells`` of our four columns, those that we did not write.
 
     None if the record is not that of these rows: it was cleared, or left out of a sort.
@@ -138,7 +138,7 @@ def read(cells: Sequence[pl.Series], labels: pl.Series) -> Typed | None:
     marks = {letter: mark for mark, letter in _LETTERS.items()}
     mark = ours["mark"].replace_strict(marks, default=None, return_dtype=pl.String)
     note = review.str.strip_prefix((mark + "; ").fill_null(""))
-    return Typed(
+    return Edits(
         predicted.set(is_answer, None),
         confidence.set(is_ours | lacks_record, None),
         _filled(note.set(review.str.strip_chars().eq_missing(mark), None)),

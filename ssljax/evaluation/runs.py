@@ -56,7 +56,7 @@ def _attempt(trial: Callable[[], dict[str, Any]]) -> tuple[dict[str, Any], dict[
     return outcome | {"failure": failure, "warnings": messages}, complaints
 
 
-def _sum_up(complaints: Mapping[tuple[Any, type], list[tuple[Any, str]]]) -> None:
+def _warn_once_each(complaints: Mapping[tuple[Any, type], list[tuple[Any, str]]]) -> None:
     """One warning for each estimator and kind. It opens as the first did, for a user's filters."""
     for (name, kind), ((dataset, message), *others) in complaints.items():
         more = f", and {len(others)} more of its fits: see the records" if others else ""
@@ -158,5 +158,5 @@ def compare(
                         complaints[name, kind].append((dataset, message))
                 records.append(place | outcome | place)  # JSON may have changed a name's type.
                 bar.update()
-    _sum_up(complaints)
+    _warn_once_each(complaints)
     return Comparison(records)

@@ -15,12 +15,12 @@ from ssljax.exceptions import (
     warn,
 )
 from ssljax.inputs.marks import (
+    inferred_marks,
     is_auto,
     is_gap,
     looks_like_a_mark,
     meaning,
     named_marks,
-    plain_marks,
 )
 from ssljax.inputs.spellings import near_spellings, usual_spellings, visible
 
@@ -57,7 +57,7 @@ def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
     return [v.item() if isinstance(v, np.generic) else v for v in found], places, y.dtype
 
 
-def _sort_out(
+def _classes_and_marks(
     y: Any, unlabelled: Any, fitted: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, dict[Any, int]]:
     """The sorted classes [G], codes [N] into them or -1, and the rows of each mark."""
@@ -68,7 +68,7 @@ def _sort_out(
         named = named_marks(unlabelled)
         marks = [value for value in values if meaning(value) in named]
     elif fitted is None:
-        marks = plain_marks(counts, len(places), dtype)
+        marks = inferred_marks(counts, len(places), dtype)
     else:
         marks = [one for one in values if looks_like_a_mark(one, dtype) and one not in known]
     marked = {mark: counts.pop(mark) for mark in marks}
@@ -96,7 +96,7 @@ def split_labels(
 
     The ``fitted`` classes of a model settle what is a mark, which a few test rows could not.
     """
-    classes, codes, _ = _sort_out(y, unlabelled, fitted)
+    classes, codes, _ = _classes_and_marks(y, unlabelled, fitted)
     return codes >= 0, classes[codes[codes >= 0]]
 
 
@@ -160,7 +160,7 @@ def _warn_of_names(counts: dict[str, int], unlabelled: Any) -> None:
 
 def encode_labels(y: Any, unlabelled: Any = "auto") -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes [G], and codes [N] into them with -1 for unlabelled rows."""
-    classes, codes, marked = _sort_out(y, unlabelled)
+    classes, codes, marked = _classes_and_marks(y, unlabelled)
     if classes.dtype.kind == "f" and not np.all(
         np.isfinite(classes) & (classes == classes.round())
     ):

@@ -79,12 +79,12 @@ def named_marks(unlabelled: Any) -> set[Any]:
     return set(map(meaning, marks))
 
 
-def _spelt_as(label: Any) -> Any:
+def _caseless(label: Any) -> Any:
     label = meaning(label)
     return label.casefold() if isinstance(label, str) else label
 
 
-def plain_marks(counts: Mapping[Any, int], n_rows: int, dtype: np.dtype) -> list[Any]:
+def inferred_marks(counts: Mapping[Any, int], n_rows: int, dtype: np.dtype) -> list[Any]:
     """The values that ``unlabelled="auto"`` takes for marks. Raises if one may be a class.
 
     ``counts`` has the rows of each value that is no gap.
@@ -97,8 +97,8 @@ def plain_marks(counts: Mapping[Any, int], n_rows: int, dtype: np.dtype) -> list
         # As in scikit-learn. Among text, a number could not be a class.
         if not isinstance(value, str) and (has_text or (is_full and value == -1)):
             return True
-        alike = (one for one in suspects if _spelt_as(one) == _spelt_as(value))
-        share = 0.8 if _spelt_as(value) in _ALSO_CLASSES else 0.5
+        alike = (one for one in suspects if _caseless(one) == _caseless(value))
+        share = 0.8 if _caseless(value) in _ALSO_CLASSES else 0.5
         return sum(counts[one] for one in alike) > share * n_rows
 
     if doubtful := [value for value in suspects if not is_plain(value)]:

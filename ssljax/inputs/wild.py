@@ -24,7 +24,7 @@ _STEPS = 8  # An honest tail takes a step so many times its usual one in one col
 _TAIL = 20
 _MOST_WILD = 0.1  # Of a column. One value that is clearly a code may fill up to half.
 _GROUP, _GROUP_SHARE = 5, 0.02
-_COMPANY = 3  # So many far cells on one side of a column may be a class.
+_LEAST_CLASS_SIZE = 3  # So many far cells on one side of a column may be a class.
 _LONE_WIDTH = 0.25  # Of the reach.
 _RARE = 0.05  # Of the rows.
 _FEWEST_ROWS, _SAMPLE = 10, 63
@@ -48,7 +48,7 @@ def _cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.asarray(X[rows, columns]).ravel()  # A sparse matrix gives a matrix.
 
 
-Spell = Callable[[float], str] | None  # How a warning writes a value, if not as a number.
+Formatter = Callable[[float], str] | None  # How a warning writes a value, if not as a number.
 
 
 class Fences(NamedTuple):
@@ -82,7 +82,7 @@ class Fences(NamedTuple):
         rows, columns = self.wild(X)
         values = _cells(X, rows, columns)
         side, is_code = 2 * columns + (values > self.center[columns]), are_codes(values)
-        is_slip = is_code | (np.bincount(side, ~is_code)[side] < _COMPANY)
+        is_slip = is_code | (np.bincount(side, ~is_code)[side] < _LEAST_CLASS_SIZE)
         return rows[is_slip], columns[is_slip]
 
 
@@ -123,10 +123,10 @@ def _are_wild(far: np.ndarray, gap: float, good: np.ndarray, n_rows: int) -> boo
     return gap > max(_LEAST_GAP, np.exp(_STEPS * _tail_step(tail)))
 
 
-def _reach(column: np.ndarray, center: float, elsewhere: float, *, codes_only: bool) -> float:
+def _reach(column: np.ndarray, center: float, spread: float, *, codes_only: bool) -> float:
     """How far from the ``center`` this column's sound cells lie, or infinity if none is wild.
 
-    ``elsewhere`` is the spread of the table: the only measure for a column that is else constant.
+    ``spread`` is that of the table: the only measure for a column that is else constant.
     """
     distance = np.abs(column.astype(np.float64) - center)
     order = np.argsort(distance)
@@ -134,7 +134,7 @@ def _reach(column: np.ndarray, center: float, elsewhere: float, *, codes_only: b
     gaps = np.flatnonzero(distance[1:] / CODE_GAP > distance[:-1]) + 1
     for first in gaps[gaps > len(column) / 2]:
         far, good = column[first:], distance[:first][distance[:first] > 0]
-        inner = good[-1] if len(good) else elsewhere
+        inner = good[-1] if len(good) else spread
         if codes_only and not are_codes(far)[0]:
             continue
         if _are_wild(far, distance[first] / inner, good, len(column)):
@@ -151,9 +151,9 @@ def _dense_reach(X: np.ndarray, *, codes_only: bool) -> tuple[np.ndarray, np.nda
     farthest = np.maximum(X.max(axis=0) - center, center - X.min(axis=0))
     # What three rows of a sample reach is seldom wild, and never in most of the columns.
     spreads = deviation[:, -3][deviation[:, -3] > 0]
-    elsewhere = np.sort(spreads)[(len(spreads) - 1) // 2] if len(spreads) else np.inf
+    spread = np.sort(spreads)[(len(spreads) - 1) // 2] if len(spreads) else np.inf
     # In a column that is mostly one value, the nearest other value is the measure.
-    least = np.min(deviation, axis=1, initial=elsewhere, where=deviation > 0)
+    least = np.min(deviation, axis=1, initial=spread, where=deviation > 0)
     usual = np.where(deviation[:, _SAMPLE // 2] > 0, deviation[:, _SAMPLE // 2], least)
     suspects = np.flatnonzero(farthest / CODE_GAP > usual)
 
@@ -163,10 +163,10 @@ def _dense_reach(X: np.ndarray, *, codes_only: bool) -> tuple[np.ndarray, np.nda
         cells = np.sort(X.T[block])
         center[block] = cells[:, n_rows // 2]
         outer = np.sort(np.abs(cells - cells[:, n_rows // 2, None]))[:, n_rows // 2 :]
-        inner = np.where(outer[:, :-1] > 0, outer[:, :-1], elsewhere)
+        inner = np.where(outer[:, :-1] > 0, outer[:, :-1], spread)
         for place in np.flatnonzero(np.any(outer[:, 1:] / CODE_GAP > inner, axis=1)):
             column = block[place]
-            reach[column] = _reach(cells[place], center[column], elsewhere, codes_only=codes_only)
+            reach[column] = _reach(cells[place], center[column], spread, codes_only=codes_only)
     return center, reach
 
 
@@ -183,25 +183,26 @@ def _dense_fences(X: np.ndarray, *, codes_only: bool, by_column: bool) -> Fences
         width, crowd = np.maximum(reach, np.hypot.reduce(sample, axis=1).max()), count.sum()
     # Many far cells would still set the scale, so they are squeezed harder.
     width = width / np.maximum(crowd / (_RARE * len(X)), 1)
-    return Fences(center, reach, np.where(count < _COMPANY, _LONE_WIDTH * reach, width))
+    return Fences(center, reach, np.where(count < _LEAST_CLASS_SIZE, _LONE_WIDTH * reach, width))
 
 
 def _sparse_fences(X: Any, *, codes_only: bool) -> Fences:
     """Each column of a wide matrix holds too little to judge by, so all share one fence."""
     reach = np.full(X.shape[1], _reach(X.data, 0, np.inf, codes_only=codes_only))
-    is_lone = np.sum(np.abs(X.data) > reach[0]) < _COMPANY
+    is_lone = np.sum(np.abs(X.data) > reach[0]) < _LEAST_CLASS_SIZE
     return Fences(np.zeros(X.shape[1]), reach, reach * (_LONE_WIDTH if is_lone else 1))
 
 
 def describe_cells(
-    X: Any, rows: np.ndarray, columns: np.ndarray, names: Any, spell: Spell = None
+    X: Any, rows: np.ndarray, columns: np.ndarray, names: Any, to_text: Formatter = None
 ) -> str:
     """The first of these cells in each column, for a warning."""
-    spell = spell or "{:.7g}".format
+    to_text = to_text or "{:.7g}".format
     affected, first, counts = np.unique(columns, return_index=True, return_counts=True)
     found = [
         f"column {int(column) if names is None else names[column]!r} holds "
-        f"{spell(X[row, column])} in row {row}" + (f" (and {count - 1} more)" if count > 1 else "")
+        f"{to_text(X[row, column])} in row {row}"
+        + (f" (and {count - 1} more)" if count > 1 else "")
         for column, row, count in zip(affected[:8], rows[first], counts, strict=False)
     ]
     others = f", and others are in {len(affected) - 8} more" if len(affected) > 8 else ""
@@ -209,7 +210,7 @@ def describe_cells(
 
 
 def find_fences(
-    X: Any, names: Any, *, codes_only: bool, by_column: bool, spell: Spell = None
+    X: Any, names: Any, *, codes_only: bool, by_column: bool, to_text: Formatter = None
 ) -> Fences | None:
     """The fences around the wild values of X, with a warning; None if it has none.
 
@@ -224,7 +225,7 @@ def find_fences(
             fences = _dense_fences(X, codes_only=codes_only, by_column=by_column)
     if np.isinf(fences.reach).all():
         return None
-    cells = describe_cells(X, *fences.wild(X), names, spell)
+    cells = describe_cells(X, *fences.wild(X), names, to_text)
     warn(
         f"X has values far outside their columns: {cells}. "
         "They are drawn in towards the other values, on their own side and in their order. If they "

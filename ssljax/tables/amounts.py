@@ -17,7 +17,7 @@ _SHAPE = re.compile(
 _UNIT = re.compile(r"(?:[%°]|[^\W\d_]).{0,7}")
 
 
-def _parted(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _digits_and_shapes(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell's digits, and its shape, such as "-$#". A column has few shapes."""
     if text.str.contains(r"[^0-9][.,][0-9]").any():  # $.50 is a half, and Rs.50 is fifty.
         text = text.str.replace(r"([-+(\p{Sc} ])([.,][0-9])", "${1}0$2")
@@ -51,7 +51,7 @@ def unit_of(text: pl.Series) -> str:
     """The hash of the word, such as kg or Rp, that stands by most of the numbers, if one does."""
     if not text.str.contains(r"[^-+0-9.,]").any():
         return ""
-    digits, shapes = _parted(text.drop_nulls())
+    digits, shapes = _digits_and_shapes(text.drop_nulls())
     counts: Counter[tuple[str, bool]] = Counter()
     for shape, count in shapes.alias("shape").value_counts().iter_rows():
         _, before, after = _affixes(shape) or (0, "", "")
@@ -77,7 +77,7 @@ def _value(digits: pl.Series, point: str, other: str) -> pl.Series:
 
 def read(text: pl.Series, unit: str, decimal: str) -> pl.Series:
     """With this decimal mark. ``unit`` is as ``unit_of`` gives it."""
-    digits, shapes = _parted(text)
+    digits, shapes = _digits_and_shapes(text)
     signs = {shape: _sign(shape, unit) for shape in shapes.drop_nulls().unique()}
     sign = shapes.replace_strict(signs, default=None, return_dtype=pl.Float64)
     return _value(digits, decimal, "," if decimal == "." else ".") * sign

@@ -1,4 +1,4 @@
-"""A spelled column of categories as one-hot features. Only the values' hashes are kept."""
+"""A cleaned column of categories as one-hot features. Only the values' hashes are kept."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from scipy import sparse
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.storage.hashes import hashes
 from ssljax.tables.cells import GAPS
-from ssljax.tables.features import Features, Learned, nothing, places_among, warn_of_unseen
+from ssljax.tables.features import Features, Learned, no_features, places_among, warn_of_unseen
 
 _MOST_CATEGORIES = 100
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.
@@ -114,4 +114,4 @@ def apply_category(text: pl.Series, learned: Learned) -> Features:
         n_filled = int((~text.is_in([cell for cell in forms if not _key(cell)])).sum())
         warn_of_unseen(text.filter(text.is_in(unseen)), n_filled, learned, "categories")
     rows = np.vstack([np.eye(len(known), dtype=np.float32), learned["other"]])
-    return Features(nothing(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])
+    return Features(no_features(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])

@@ -1,6 +1,6 @@
 """Cells as people type them, to text, numbers and instants. A cell that cannot be read is null.
 
-Each cell is read on its own: what could be read in two ways is settled by ``Habits``.
+Each cell is read on its own: what could be read in two ways is settled by ``Notation``.
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ _INVISIBLE = r"[\p{Default_Ignorable_Code_Point}\p{Cc}--\p{Join_Control}\s]"
 _IDLE_JOINERS = r"(^|[[:ascii:]])\p{Join_Control}+|\p{Join_Control}+([[:ascii:]]|$)"
 
 
-class Habits(NamedTuple):
+class Notation(NamedTuple):
     """How a column writes what could be read in two ways. None: nothing in it says.
 
     Attributes
@@ -47,7 +47,7 @@ def _finite(values: pl.Series) -> pl.Series:
     return values.set(~values.is_finite().fill_null(False), None)
 
 
-def spelled(column: pl.Series) -> pl.Series:
+def cleaned(column: pl.Series) -> pl.Series:
     """Numbers as finite float64, dates as they are, and all else as the text that a reader sees."""
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
@@ -71,7 +71,7 @@ def spelled(column: pl.Series) -> pl.Series:
 
 
 def folded(column: pl.Series) -> pl.Series:
-    """A spelled column in lower case, with null for each way to write a gap."""
+    """A cleaned column in lower case, with null for each way to write a gap."""
     if column.dtype != pl.String:
         return column
     text = column.str.to_lowercase()
@@ -80,7 +80,7 @@ def folded(column: pl.Series) -> pl.Series:
 
 def cleaned_text(column: pl.Series) -> pl.Series:
     """A cleaned column as text, if it is of numbers or dates."""
-    return column if column.dtype == pl.String else folded(spelled(column.cast(pl.String)))
+    return column if column.dtype == pl.String else folded(cleaned(column.cast(pl.String)))
 
 
 def with_value(text: pl.Series) -> pl.Series:
@@ -99,22 +99,22 @@ def booleans(text: pl.Series) -> pl.Series:
     return text.replace_strict(_BOOLEANS, default=None, return_dtype=pl.String)
 
 
-def numbers(text: pl.Series, habits: Habits) -> pl.Series:
-    """Tidy text as numbers. A cell that only the other decimal mark can read is read with that."""
+def numbers(text: pl.Series, notation: Notation) -> pl.Series:
+    """Folded text as numbers. A cell that only the other decimal mark can read is read so."""
     values = text.cast(pl.Float64, strict=False)
-    if habits.decimal == ",":
+    if notation.decimal == ",":
         values = values.set(text.str.contains(".", literal=True).fill_null(False), None)
-    for decimal in ",." if habits.decimal == "," else ".,":
+    for decimal in ",." if notation.decimal == "," else ".,":
         if len(left := (values.is_null() & text.is_not_null()).arg_true()):
-            values = values.scatter(left, amounts.read(text.gather(left), habits.unit, decimal))
+            values = values.scatter(left, amounts.read(text.gather(left), notation.unit, decimal))
     return _finite(values)
 
 
-def instants(text: pl.Series, habits: Habits) -> pl.Series:
-    """Tidy text as seconds since 1970, in UTC if a cell has a zone."""
-    languages = dict.fromkeys([habits.language, *locales.languages()])
-    first, second = dates.readings(text, languages, habits.last_year or dates.usual_last_year())
-    seconds = second.fill_null(first) if habits.day_first else first.fill_null(second)
-    if habits.serials:
-        seconds = dates.of_serials(numbers(text, habits)).fill_null(seconds)
+def instants(text: pl.Series, notation: Notation) -> pl.Series:
+    """Folded text as seconds since 1970, in UTC if a cell has a zone."""
+    languages = dict.fromkeys([notation.language, *locales.languages()])
+    first, second = dates.readings(text, languages, notation.last_year or dates.usual_last_year())
+    seconds = second.fill_null(first) if notation.day_first else first.fill_null(second)
+    if notation.serials:
+        seconds = dates.of_serials(numbers(text, notation)).fill_null(seconds)
     return seconds.alias(text.name)

@@ -116,7 +116,7 @@ def _may_be_dates(tokens: pl.Series) -> pl.Series:
     return has_year & tokens.str.count_matches(_WORD).is_between(1, 7)
 
 
-def _speaks(language: str, tokens: pl.Series) -> bool:
+def _knows_words(language: str, tokens: pl.Series) -> bool:
     """A quick test, which spares most languages the reading."""
     known = {word for name in locales.date_words(language) for word in name.split()}
     return any(
@@ -136,7 +136,7 @@ def readings(
     days = parts["day"].drop_nulls().unique()
     tokens, found = _tokens(days), []
     for number, language in enumerate(languages):
-        if number and not _speaks(language, tokens):
+        if number and not _knows_words(language, tokens):
             continue
         both = _midnights(days, _fields(tokens, language), last_year)
         is_read = both["first"].is_not_null() | both["second"].is_not_null()
@@ -162,7 +162,7 @@ def language_of(text: pl.Series) -> str:
     if 10 * len(days) <= len(worded) or n_words > 50 or not (has_days or n_words > 5):
         return "en"
     best, most = "en", 0
-    for language in (one for one in locales.languages() if _speaks(one, tokens)):
+    for language in (one for one in locales.languages() if _knows_words(one, tokens)):
         both = _midnights(days, _fields(tokens, language), usual_last_year())
         if (count := both["first"].fill_null(both["second"]).count()) > most:
             best, most = language, count

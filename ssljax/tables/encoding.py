@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from ssljax.tables import categories, cells, pooling, quantities, texts
-from ssljax.tables.cells import Habits
+from ssljax.tables.cells import Notation
 from ssljax.tables.features import Features, Learned
 from ssljax.tables.frames import RECORD, Columns, find_column, has_names, read_columns
 from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, LABELS, NO_WORDS
-from ssljax.tables.leaks import Labels, are_labels
+from ssljax.tables.leaks import GivenLabels, are_labels
 from ssljax.tables.reading import read_again, read_table
 
 _ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
@@ -25,12 +25,12 @@ _ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
 _POOL = "table_pool_"
 
 
-def _given(decimal: str | None, day_first: bool | None) -> Habits:
+def _given(decimal: str | None, day_first: bool | None) -> Notation:
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be None, "." or ",", not {decimal!r}.')
     if day_first not in (None, True, False):
         raise ValueError(f"day_first must be None, True or False, not {day_first!r}.")
-    return Habits(decimal, day_first)
+    return Notation(decimal, day_first)
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Encoder:
         For every column, its kind or why it was left out.
     learned
         For each column in use, in the order of their features, what its kind's ``learn`` gave,
-        and its ``habits``.
+        and its ``notation``.
     by_name
         False if the columns had no names.
     """
@@ -70,7 +70,7 @@ class Encoder:
         given, parts = _given(decimal, day_first), []
         for name, column in self._matched(table).items():
             kind, learned = self.readings[name], self.learned[name]
-            values = read_again(cells.spelled(column), kind, Habits(**learned["habits"]), given)
+            values = read_again(cells.cleaned(column), kind, Notation(**learned["notation"]), given)
             parts.append(_ENCODERS[kind][1](values, learned))
         return self.pool.join(parts)
 
@@ -121,7 +121,7 @@ def learn(
     kinds: Any,
     decimal: str | None,
     day_first: bool | None,
-    labels: Labels | None = None,
+    labels: GivenLabels | None = None,
 ) -> tuple[Encoder, np.ndarray]:
     """The encoder of a table, and its features [N, D]. ``labels`` only find their own column."""
     raw, given = read_columns(table), _given(decimal, day_first)
@@ -130,17 +130,17 @@ def learn(
     # By name, so that the order of the columns changes nothing.
     for name in sorted(raw, key=str.casefold) if has_names(table) else raw:
         if chosen.get(name) != IGNORED:
-            column = cells.spelled(raw[name])
+            column = cells.cleaned(raw[name])
             if labels is not None and name not in chosen and are_labels(column, labels):
                 readings[name] = LABELS
             else:
                 columns[name] = column
     categorical = {name for name in columns if raw[name].dtype in (pl.Categorical, pl.Enum)}
-    for name, (kind, habits, values) in read_table(columns, chosen, categorical, given):
+    for name, (kind, notation, values) in read_table(columns, chosen, categorical, given):
         found = _learn_column(values, kind, is_chosen=name in chosen) if kind in KINDS else kind
         readings[name] = found if isinstance(found, str) else kind
         if not isinstance(found, str):
-            learned[name] = found | {"habits": habits._asdict()}
+            learned[name] = found | {"notation": notation._asdict()}
             parts.append(_ENCODERS[kind][1](values, found))
     columns.clear()  # The pooling needs the memory.
     if not parts:
@@ -154,6 +154,6 @@ def learn(
 
 def only_numbers(columns: Columns, decimal: str | None) -> np.ndarray:
     """The columns as they are, for a model that was fitted on numbers. A gap is NaN."""
-    typed = {name: cells.spelled(column).alias(name) for name, column in columns.items()}
+    typed = {name: cells.cleaned(column).alias(name) for name, column in columns.items()}
     given = _given(decimal, None)
-    return np.column_stack([read_again(one, "number", Habits(), given) for one in typed.values()])
+    return np.column_stack([read_again(one, "number", Notation(), given) for one in typed.values()])

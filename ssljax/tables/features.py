@@ -24,7 +24,7 @@ class Features(NamedTuple):
     slips: np.ndarray | None = None  # [N, A]: True where a number seems mistyped, or a code.
 
 
-def nothing(values: pl.Series) -> np.ndarray:
+def no_features(values: pl.Series) -> np.ndarray:
     """[N, 0]: no features."""
     return np.empty((len(values), 0), np.float32)
 

@@ -3,8 +3,8 @@
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import cells, dates, habits, ids
-from ssljax.tables.cells import Habits
+from ssljax.tables import cells, dates, ids, notations
+from ssljax.tables.cells import Notation
 
 KINDS = ("number", "category", "boolean", "date", "text")
 IDS = "left out: ids or row numbers"
@@ -19,7 +19,7 @@ LISTS = "left out: lists of numbers"
 SIGNS = "\u3040-\u30ff\u4e00-\u9fff"
 
 
-def _reads(found: pl.Series, text: pl.Series) -> bool:
+def _is_mostly_read(found: pl.Series, text: pl.Series) -> bool:
     """Whether all but a few cells, or all but a few spellings, were read."""
     read = found.is_not_null()
     return read.sum() >= 0.95 * len(text) or text.filter(read).n_unique() >= 0.9 * text.n_unique()
@@ -36,35 +36,35 @@ def _kind_of_words(text: pl.Series, sample: pl.Series) -> str:
     return IDS if share > 0.9 and distinct >= 8 else "category"
 
 
-def _kind_of_text(text: pl.Series) -> tuple[str, Habits]:
+def _kind_of_text(text: pl.Series) -> tuple[str, Notation]:
     everything = cells.sample_of(text)
     sample = everything.filter(cells.with_value(everything))
     if 2 * sample.str.contains(r"\d").sum() > len(sample):
-        found = habits.of_sample(sample, "number")
-        if _reads(cells.numbers(sample, found), sample):
+        found = notations.of_sample(sample, "number")
+        if _is_mostly_read(cells.numbers(sample, found), sample):
             # 007 is a code. It may still be a row's number.
             is_code = sample.str.contains(r"^0\d+$").any()
             return _kind_of_words(text, everything) if is_code else "number", found
-        found = habits.of_sample(sample, "date")
+        found = notations.of_sample(sample, "date")
         first, second = dates.readings(sample, [found.language, "en"], dates.usual_last_year())
-        if _reads(first.fill_null(second), sample):
+        if _is_mostly_read(first.fill_null(second), sample):
             return "date", found
     if cells.booleans(everything).null_count() == 0:
-        return "boolean", Habits()
-    return _kind_of_words(text, everything), Habits()
+        return "boolean", Notation()
+    return _kind_of_words(text, everything), Notation()
 
 
-def kind_of(column: pl.Series, *, is_categorical: bool) -> tuple[str, Habits]:
-    """One of ``KINDS`` for a tidy column, or a reason to leave it out; and the habits it shows."""
+def kind_of(column: pl.Series, *, is_categorical: bool) -> tuple[str, Notation]:
+    """One of ``KINDS`` for a folded column, or a reason to leave it out; and its notation."""
     filled = column.drop_nulls()
     if filled.is_empty():
-        return EMPTY, Habits()
+        return EMPTY, Notation()
     if (filled == filled.head(1)).all():  # Ticked or not; or AA, Aa and aa.
-        return "category", Habits()
+        return "category", Notation()
     if column.dtype != pl.String:
-        return "date" if column.dtype.is_temporal() else "number", Habits()
+        return "date" if column.dtype.is_temporal() else "number", Notation()
     if is_categorical:
-        return _kind_of_words(column, cells.sample_of(column)), Habits()
+        return _kind_of_words(column, cells.sample_of(column)), Notation()
     return _kind_of_text(column)
 
 

@@ -18,8 +18,8 @@ from ssljax.tables.frames import plain_name, series_of
 _PLAIN = r"^(?:\d+|yes|no|y|n|true|false)$"
 
 
-class Labels(NamedTuple):
-    """Which rows have a label [N], those labels as tidy text [L], and the name of y if any."""
+class GivenLabels(NamedTuple):
+    """Which rows have a label [N], those labels as folded text [L], and the name of y if any."""
 
     given: np.ndarray
     text: pl.Series
@@ -30,14 +30,14 @@ def _keys(column: pl.Series) -> pl.Series:
     return cells.cleaned_text(cells.folded(column)).fill_null("")
 
 
-def labels_of(y: Any, unlabelled: Any) -> Labels:
+def labels_of(y: Any, unlabelled: Any) -> GivenLabels:
     """From a user's y."""
     given, labels = split_labels(y, unlabelled)
-    text = _keys(cells.spelled(series_of(labels.tolist())))
-    return Labels(given, text, getattr(y, "name", None))
+    text = _keys(cells.cleaned(series_of(labels.tolist())))
+    return GivenLabels(given, text, getattr(y, "name", None))
 
 
-def _ends_with_the_labels(own: pl.Series, blank: str, labels: Labels) -> int:
+def _ends_with_the_labels(own: pl.Series, blank: str, labels: GivenLabels) -> int:
     """How many classes a column names, in any code, that is ``blank`` on all unlabelled rows."""
     pairs = pl.DataFrame({"cell": own, "label": labels.text}).filter(pl.col("cell") != blank)
     counts = pairs.group_by("cell", "label").len().sort("len", "label", descending=True)
@@ -60,8 +60,8 @@ def _warn(name: str, sign: str) -> None:
     )
 
 
-def are_labels(column: pl.Series, labels: Labels) -> bool:
-    """Whether a spelled column holds the labels. It warns of one that may, or may be honest."""
+def are_labels(column: pl.Series, labels: GivenLabels) -> bool:
+    """Whether a cleaned column holds the labels. It warns of one that may, or may be honest."""
     given = labels.given
     if len(column) != len(given) or not given.any():  # The estimator refuses those.
         return False

@@ -4,18 +4,18 @@ import numpy as np
 import polars as pl
 
 from ssljax.inputs.tails import find_tails
-from ssljax.inputs.wild import Spell, find_fences, squeezed
-from ssljax.tables.features import Features, Learned, nothing
+from ssljax.inputs.wild import Formatter, find_fences, squeezed
+from ssljax.tables.features import Features, Learned, no_features
 
 _BEND = 8.0, 3.0  # The reach and the width of the squeeze on every score.
 _DAY = 86_400
 _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
-def learn_number(values: pl.Series, spell: Spell = None) -> Learned:
+def learn_number(values: pl.Series, to_text: Formatter = None) -> Learned:
     """The centre and the scale of the bulk, and the fences around it."""
     whole = values.fill_null(values.median()).to_numpy()[:, None]
-    fences = find_fences(whole, [values.name], codes_only=False, by_column=True, spell=spell)
+    fences = find_fences(whole, [values.name], codes_only=False, by_column=True, to_text=to_text)
     filled = values.drop_nulls().sort().to_numpy()
     fill = float(filled[len(filled) // 2])
     slips = []
@@ -50,7 +50,7 @@ def apply_number(values: pl.Series, learned: Learned) -> Features:
     center, scale = learned["center"], learned["scale"]
     cells = squeezed(cells, center, *(scale * length for length in learned["bend"]))
     scores = (cells / 2 - center / 2) / scale * 2  # A whole difference may overflow.
-    gaps = values.is_null().to_numpy()[:, None] if learned["has_gaps"] else nothing(values)
+    gaps = values.is_null().to_numpy()[:, None] if learned["has_gaps"] else no_features(values)
     return Features(scores.astype(np.float32), gaps, slips)
 
 

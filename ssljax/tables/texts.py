@@ -1,4 +1,4 @@
-"""A spelled column of free text as its place among topics. Only the words' hashes are kept."""
+"""A cleaned column of free text as its place among topics. Only the words' hashes are kept."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ssljax.storage.hashes import hashes
 from ssljax.tables import cells
-from ssljax.tables.features import Features, Learned, nothing, places_among, warn_of_unseen
+from ssljax.tables.features import Features, Learned, no_features, places_among, warn_of_unseen
 from ssljax.tables.kinds import SIGNS
 
 _MOST_WORDS, _MOST_TEXTS, _N_TOPICS = 4096, 20_000, 24
@@ -76,6 +76,6 @@ def apply_text(typed: pl.Series, learned: Learned) -> Features:
     warn_of_unseen(typed.filter(are_strange), text.count(), learned, "mostly words")
     places = rows @ learned["topics"]
     places[np.diff(rows.indptr) == 0] = learned["center"]
-    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else nothing(text)
+    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else no_features(text)
     alone, pooled = np.hsplit(places, [learned["n_alone"]])
     return Features(alone, np.hstack([pooled, gaps]))

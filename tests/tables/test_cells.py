@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from ssljax.exceptions import TableReadingWarning
 from ssljax.tables import cells
-from ssljax.tables.cells import Habits
+from ssljax.tables.cells import Notation
 from ssljax.tables.kinds import EMPTY, IDS, LISTS
 from ssljax.tables.reading import read_table
 
@@ -23,13 +23,13 @@ LOCALES = (
 )
 
 
-def readings(table, kinds=None, **habits):
-    columns = {name: cells.spelled(pl.Series(name, column)) for name, column in table.items()}
-    return dict(read_table(columns, kinds or {}, set(), Habits(**habits)))
+def readings(table, kinds=None, **notation):
+    columns = {name: cells.cleaned(pl.Series(name, column)) for name, column in table.items()}
+    return dict(read_table(columns, kinds or {}, set(), Notation(**notation)))
 
 
-def values(typed, kind=None, **habits):
-    return readings({"x": typed}, kind and {"x": kind}, **habits)["x"].values.to_list()
+def values(typed, kind=None, **notation):
+    return readings({"x": typed}, kind and {"x": kind}, **notation)["x"].values.to_list()
 
 
 def seconds(*fields):

@@ -20,13 +20,13 @@ def _visible(values: list[str]) -> list[str]:
 
 
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
-    """Hash the words, and give each column the habits that format 2 kept for the whole table."""
+    """Hash the words, and give each column the notation that format 2 kept for the whole table."""
     fitted, tensors, columns = dict(state["fitted"]), dict(state["tensors"]), {}
     # Its centres were learned with years of two digits in 1970 to 2069, so they stay there.
-    habits = {name: fitted.pop(name) for name in ("decimal", "day_first")} | {"last_year": 2069}
+    notation = {name: fitted.pop(name) for name in ("decimal", "day_first")} | {"last_year": 2069}
     for number, (name, old) in enumerate(fitted["learned"].items()):
         columns[name] = learned = dict(old)
-        learned["habits"] = habits | {"unit": hash_of(learned.pop("unit"))}
+        learned["notation"] = notation | {"unit": hash_of(learned.pop("unit"))}
         # It did not count how often a cell is new, unless it knew all of a column's categories.
         if "values" in learned:
             codes = [value.lstrip("0") for value in learned["values"] if value.isdecimal()]

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from ssljax.tables.files import delimited
 from ssljax.tables.files.outline import data_rows
-from ssljax.tables.files.sheet import Sheet, Written
+from ssljax.tables.files.sheet import NewCells, Sheet
 from ssljax.tables.frames import plain_name
 
 
@@ -64,7 +64,7 @@ def check_writable(sheet: Sheet, n_added: int, path: Path) -> None:
         xlsx.check(sheet, n_added, path)
 
 
-def write_sheet(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) -> None:
+def write_sheet(sheet: Sheet, added: Sequence[NewCells], path: Path, file: BinaryIO) -> None:
     """Write to ``file`` in the format of ``path``."""
     added = [sheet.without_unchanged(column) for column in added]
     match path.suffix.lower():

@@ -13,7 +13,7 @@ import polars as pl
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files import quoting
 from ssljax.tables.files.outline import TOP_ROWS, find_header
-from ssljax.tables.files.sheet import Sheet, Written, require_room
+from ssljax.tables.files.sheet import NewCells, Sheet, require_room
 from ssljax.tables.frames import as_text, distinct_names
 
 _BYTES_PER_BYTE = 20  # The cells, their features, and the fit.
@@ -169,7 +169,7 @@ def _as_typed(sheet: Sheet, separator: str) -> tuple[list[str], pl.DataFrame]:
     return lines, pl.DataFrame([quoting.quoted(c, separator).alias(c.name) for c in sheet.cells])
 
 
-def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO, *, tabs: bool) -> None:
+def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO, *, tabs: bool) -> None:
     """Write the sheet and the ``added`` columns, in the style of its own file if it had one."""
     origin = sheet.origin if isinstance(sheet.origin, Origin) else Origin()
     separator = "\t" if tabs else origin.separator
@@ -178,7 +178,7 @@ def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO, *, tabs: bool)
     new = [one.values.name for one in added if one.values.name not in old]
     top[-1] += separator + _line(new, separator) if new else ""
     cells = cells.with_columns(
-        sheet.spread(Written(_as_cells(values, separator), kept), old.get(values.name))
+        sheet.spread(NewCells(_as_cells(values, separator), kept), old.get(values.name))
         for values, kept in added
     )
     lines = cells.select(pl.concat_str(pl.all().fill_null(""), separator=separator)).to_series()

@@ -104,7 +104,7 @@ def _is_usual(text: pl.Series, row: int) -> bool:
     return (text == cell).sum() > 2 or (form != cell and 2 * (forms == form).sum() > len(forms))
 
 
-def _look_at(features: Columns, numeric: list[str], row: int) -> _Row:
+def _describe_row(features: Columns, numeric: list[str], row: int) -> _Row:
     cells = {
         n: plain_name(as_text(column[row : row + 1])[0] or "") for n, column in features.items()
     }
@@ -138,7 +138,7 @@ def _without_edges(
     numeric = _numeric(features, rows)
     start, stop = 0, len(rows)
     while start < min(_MOST_HEADINGS, stop) and not sure[rows[start]]:
-        if not _look_at(features, numeric, int(rows[start])).is_heading():
+        if not _describe_row(features, numeric, int(rows[start])).is_heading():
             break
         start += 1
     # Notes may be parted from the table by an empty row. So may groups of data, but they are long.
@@ -146,7 +146,7 @@ def _without_edges(
     parted = parted[parted >= max(stop - _MOST_NOTES, stop / 2)]
     while stop > max(start + 1, len(rows) - _MOST_NOTES) and not sure[row := int(rows[stop - 1])]:
         is_apart = bool((parted < stop).any())
-        last = _look_at(features, numeric, row)
+        last = _describe_row(features, numeric, row)
         if not (
             last.is_note(usual, has_numbers=bool(numeric), is_apart=is_apart)
             or _adds_up((features[name] for name in numeric), rows[start : stop - 1], row)

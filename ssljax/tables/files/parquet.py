@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ssljax.tables.files.sheet import Sheet, Written, require_room
+from ssljax.tables.files.sheet import NewCells, Sheet, require_room
 from ssljax.tables.frames import distinct_names, from_arrow
 
 _BYTES_PER_CELL = 100  # The cell, its features, and the fit.
@@ -54,7 +54,7 @@ def _without_pandas_types(table: pa.Table, names: Collection[str]) -> pa.Table:
     )
 
 
-def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO) -> None:
+def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO) -> None:
     """Write the cells and the ``added`` columns. Parquet has no place for a title."""
     cells = sheet.extended(added)[1]
     if not isinstance(sheet.origin, Origin):

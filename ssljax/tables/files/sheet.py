@@ -12,7 +12,7 @@ from ssljax.runtime.memory import free_bytes
 from ssljax.tables.frames import Columns, as_text
 
 
-class Written(NamedTuple):
+class NewCells(NamedTuple):
     """A column to write: ``values`` for the rows of data, except those whose cell is ``kept``."""
 
     values: pl.Series
@@ -58,15 +58,15 @@ class Sheet:
         cells = self.cells if len(self.rows) == len(self.cells) else self.cells[self.rows]
         return cells.to_dict()
 
-    def without_unchanged(self, column: Written) -> Written:
+    def without_unchanged(self, column: NewCells) -> NewCells:
         """A cell that already shows its text is kept, so a note keeps its type and its quotes."""
         values = column.values
         if values.dtype != pl.String or values.name not in self.cells.columns:
             return column
         is_same = (as_text(self.cells[values.name][self.rows]) == values).fill_null(False)
-        return Written(values, column.kept | is_same.to_numpy())
+        return NewCells(values, column.kept | is_same.to_numpy())
 
-    def spread(self, column: Written, old: pl.Series | None) -> pl.Series:
+    def spread(self, column: NewCells, old: pl.Series | None) -> pl.Series:
         """The column for all rows: the ``old`` one, if any, with the new values put in."""
         values, is_new = column.values, np.zeros(len(self.cells), bool)
         is_new[self.rows[~column.kept]] = True
@@ -78,7 +78,7 @@ class Sheet:
             old, values = old.cast(pl.String), values.cast(pl.String)
         return values.zip_with(pl.Series(is_new), old)
 
-    def extended(self, added: Sequence[Written]) -> tuple[list[Any], pl.DataFrame]:
+    def extended(self, added: Sequence[NewCells]) -> tuple[list[Any], pl.DataFrame]:
         """The header and the cells, with columns added or put in the place of their namesakes."""
         old = self.cells.to_dict()
         cells = self.cells.with_columns(self.spread(one, old.get(one.values.name)) for one in added)

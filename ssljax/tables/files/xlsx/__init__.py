@@ -10,20 +10,20 @@ try:
 except ImportError:
     raise ImportError('xlsx files need an extra: pip install "ssljax[xlsx]".') from None
 
-from ssljax.tables.files.sheet import Sheet, Written
+from ssljax.tables.files.sheet import NewCells, Sheet
 from ssljax.tables.files.xlsx import new, patching
-from ssljax.tables.files.xlsx.reading import Page
+from ssljax.tables.files.xlsx.reading import Worksheet
 
 
 def check(sheet: Sheet, n_added: int, path: Path) -> None:
     """Refuse a table that no workbook holds."""
-    if not isinstance(sheet, Page):
+    if not isinstance(sheet, Worksheet):
         new.check(sheet, n_added, path)
 
 
-def write(sheet: Sheet, added: Sequence[Written], path: Path, file: BinaryIO) -> None:
+def write(sheet: Sheet, added: Sequence[NewCells], path: Path, file: BinaryIO) -> None:
     """Write the ``added`` columns into the sheet's own workbook, or into a new one."""
-    if isinstance(sheet, Page):
+    if isinstance(sheet, Worksheet):
         package = sheet.origin.package
         in_place = path.exists() and path.samefile(package.path)
         package.write(patching.changed_parts(sheet, added), file, in_place=in_place)

@@ -15,7 +15,7 @@ import polars as pl
 import xlsxwriter
 
 from ssljax.tables.files import delimited
-from ssljax.tables.files.sheet import Sheet, Written, require_room
+from ssljax.tables.files.sheet import NewCells, Sheet, require_room
 from ssljax.tables.files.xlsx.markup import MOST_COLUMNS, MOST_ROWS, letters
 from ssljax.tables.files.xlsx.package import put_seal
 
@@ -78,7 +78,7 @@ def _put(page: Any, formats: dict[type, Any], row: int, column: int, value: Any)
         page.write_string(row, column, text)
 
 
-def write(sheet: Sheet, added: Sequence[Written], file: BinaryIO) -> None:
+def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO) -> None:
     """Write the rows above the header, the header, the cells and the ``added`` columns."""
     header, cells = sheet.extended(added)
     cells = cells.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))  # 0.1 stays so.

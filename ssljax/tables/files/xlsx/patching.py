@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.tables.files.sheet import Written, is_filled
+from ssljax.tables.files.sheet import NewCells, is_filled
 from ssljax.tables.files.xlsx import markup, ranges, recalculation
 from ssljax.tables.files.xlsx.markup import Area, Grid
-from ssljax.tables.files.xlsx.reading import Page
+from ssljax.tables.files.xlsx.reading import Worksheet
 
 _EMPTY = b"/>"
 _SPANS = re.compile(rb' spans="[^"]*"')
@@ -32,7 +32,7 @@ def _contents(values: Iterable[Any], prefix: bytes) -> list[bytes]:
     return [known.get(v) or known.setdefault(v, _content(v, prefix)) for v in values]
 
 
-def _free_columns(page: Page, count: int) -> range:
+def _free_columns(page: Worksheet, count: int) -> range:
     """The first ``count`` columns beside the table that hold nothing in its rows."""
     origin = page.origin
     top, bottom = page.row_number(-1), page.row_number(page.rows[-1])
@@ -54,7 +54,7 @@ def _free_columns(page: Page, count: int) -> range:
     raise ValueError(f"Sheet {origin.title!r} has no room for {count} columns. Write CSV.")
 
 
-def _formulas(page: Page, last: int) -> list[Area]:
+def _formulas(page: Worksheet, last: int) -> list[Area]:
     """The cells right of column ``last`` whose formulas show nothing."""
     grid = page.origin.grid
     if not re.search(b"<%bf[ >]" % grid.prefix, grid.xml):
@@ -101,7 +101,7 @@ def _style(cell: markup.Cell) -> bytes:
     return b' s="%b"' % style if (style := markup.attribute(cell.attributes, b"s")) else b""
 
 
-def changed_parts(page: Page, added: Sequence[Written]) -> dict[str, bytes]:
+def changed_parts(page: Worksheet, added: Sequence[NewCells]) -> dict[str, bytes]:
     """The sheet with the ``added`` columns, and the tables and filters that grow to hold them."""
     origin, grid = page.origin, page.origin.grid
     place = dict(zip(page.cells.columns, origin.column_numbers.tolist(), strict=True))
@@ -136,5 +136,5 @@ def changed_parts(page: Page, added: Sequence[Written]) -> dict[str, bytes]:
     sheet = b"".join([*parts, xml[at : grid.data_stop], grown.tail])
     package, rewritten = origin.package, {one.values.name for one in added} - set(names)
     book = grown.parts.get(package.book) or package.read(package.book)
-    book = recalculation.asked_for(package, book, {name: place[name] for name in rewritten})
+    book = recalculation.flagged(package, book, {name: place[name] for name in rewritten})
     return grown.parts | {origin.tab.part: sheet, package.book: book}

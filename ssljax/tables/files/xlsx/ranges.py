@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files.xlsx.markup import Area, attribute, escaped, tags, with_attribute
-from ssljax.tables.files.xlsx.reading import Origin, Page
+from ssljax.tables.files.xlsx.reading import Origin, Worksheet
 
 
-class Grown(NamedTuple):
+class Changes(NamedTuple):
     """The changed ``parts``, the sheet's XML around its rows, and the headings to write."""
 
     parts: dict[str, bytes]
@@ -91,7 +91,7 @@ def _with_wider_filter_name(origin: Origin, header: Area, right: int) -> dict[st
     return {}
 
 
-def _shown(head: bytes, left: int, right: int) -> bytes:
+def _unhidden(head: bytes, left: int, right: int) -> bytes:
     """Our columns are not hidden, as where all the columns beside the table are."""
 
     def split(tag: re.Match[bytes]) -> bytes:
@@ -108,7 +108,7 @@ def _shown(head: bytes, left: int, right: int) -> bytes:
     return re.sub(rb"<((?:\w+:)?cols)>\s*</\1>", b"", tags(b"col").sub(split, head))
 
 
-def grow(page: Page, headings: dict[int, str], right: int) -> Grown:
+def grow(page: Worksheet, headings: dict[int, str], right: int) -> Changes:
     """What else changes when our columns, some with new ``headings``, end at ``right``."""
     origin, row, new = page.origin, page.row_number(-1), list(headings)
     header = Area(row, int(origin.column_numbers[0]), row, right)
@@ -136,9 +136,9 @@ def grow(page: Page, headings: dict[int, str], right: int) -> Grown:
             parts = _with_columns(origin, part, area, list(names.values()))
     head = _widened(origin.grid.head, b"dimension", header, right)
     if new:
-        head = _shown(head, min(new), max(new))
+        head = _unhidden(head, min(new), max(new))
     tail = _widened(origin.grid.tail, b"autoFilter", header, right)
     if tail != origin.grid.tail:
         tail = _widened(tail, b"sortState", header._replace(bottom=row + 1), right)
         parts |= _with_wider_filter_name(origin, header, right)
-    return Grown(parts, head, tail, headings)
+    return Changes(parts, head, tail, headings)

@@ -47,7 +47,7 @@ class Origin(NamedTuple):
 
 
 @dataclass
-class Page(Sheet):
+class Worksheet(Sheet):
     """A sheet of a workbook. ``mixed`` has the values of the columns of several types."""
 
     mixed: dict[str, list[Any]] = field(default_factory=dict)
@@ -84,7 +84,7 @@ def _series(cells: Sequence[Any], of_mixed: Callable[[Any], pl.Series] = series_
     return series_of(cells) if types == {str} else of_mixed(list(map(_shown, cells)))
 
 
-def _closed_up(grid: Grid) -> tuple[bytes, np.ndarray, np.ndarray]:
+def _compacted(grid: Grid) -> tuple[bytes, np.ndarray, np.ndarray]:
     """The sheet's XML, and the true numbers of its rows and columns.
 
     calamine fills the whole box around the values, so a far one is first moved close.
@@ -112,7 +112,7 @@ def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
     grid = Grid(package.read(tab.part))
     if not len(grid.numbers):
         return [], Origin(package, tab, grid, grid.numbers, grid.numbers)
-    xml, row_numbers, column_numbers = _closed_up(grid)
+    xml, row_numbers, column_numbers = _compacted(grid)
     require_room(package.path, _BYTES_PER_CELL * len(row_numbers) * len(column_numbers))
     with CalamineWorkbook.from_filelike(package.with_one_sheet(tab, xml)) as book:
         rows = book.get_sheet_by_name(tab.title).to_python(skip_empty_area=False)
@@ -179,7 +179,7 @@ def _warn_of_formulas(origin: Origin) -> None:
             return
 
 
-def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
+def read(path: Path, wanted: Collection[str], title: str | None) -> Worksheet:
     """The table on the sheet of that ``title``, or on the first that has a ``wanted`` column."""
     try:
         package = Package(path)
@@ -215,7 +215,7 @@ def read(path: Path, wanted: Collection[str], title: str | None) -> Page:
             mixed[name] = values
     origin = origin._replace(column_numbers=origin.column_numbers[used])
     note = [f"sheet {origin.title!r}"] if len(package.tabs()) > 1 else []
-    page = Page(pl.DataFrame(cells), header, above, origin, note, mixed)
+    page = Worksheet(pl.DataFrame(cells), header, above, origin, note, mixed)
     totals = tables.part and markup.attribute(package.read(tables.part), b"totalsRowCount")
     aside = extent.rows_aside(origin.grid, tables, has_totals=totals == b"1")
     page.rows = page.rows[~np.isin(origin.row_numbers[1:], aside)]

@@ -27,7 +27,7 @@ def _is_read(package: Package, columns: Mapping[str, int]) -> bool:
     return False
 
 
-def asked_for(package: Package, book: bytes, columns: Mapping[str, int]) -> bytes:
+def flagged(package: Package, book: bytes, columns: Mapping[str, int]) -> bytes:
     """The ``book`` part, asking to be calculated on opening if a formula reads the ``columns``."""
     if not columns or not _is_read(package, columns):
         return book

@@ -7,7 +7,7 @@ import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables import amounts, cells, dates
-from ssljax.tables.cells import Habits
+from ssljax.tables.cells import Notation
 
 _FEW = 1 / 20  # Of the doubtful cells. So few others may be slips.
 _ADVICE = {
@@ -46,13 +46,13 @@ class Evidence(NamedTuple):
         return None if len(self.first) == len(self.second) else len(self.second) > len(self.first)
 
 
-def _of_numbers(typed: pl.Series, habits: Habits) -> Evidence:
+def _of_numbers(typed: pl.Series, notation: Notation) -> Evidence:
     is_doubtful = typed.str.contains(r"^\D*[1-9]\d{0,2}[.,]\d{3}(?:\D+[23]?)?$")
     others = cells.sample_of(typed.filter(~is_doubtful & typed.str.contains(r"[.,]\d")))
     if not others.str.contains(r",|\..*\.").any():  # Most columns, and no reading is needed.
         return Evidence(others, others.clear(), typed.filter(is_doubtful))
     text = cells.folded(others)
-    found = Evidence.of(others, *(amounts.read(text, habits.unit, mark) for mark in ".,"))
+    found = Evidence.of(others, *(amounts.read(text, notation.unit, mark) for mark in ".,"))
     return found._replace(doubtful=typed.filter(is_doubtful))
 
 
@@ -69,42 +69,44 @@ def _without_slips(found: Evidence) -> Evidence:
     return Evidence(sides[0], sides[1], found.doubtful)
 
 
-def _of_dates(typed: pl.Series, habits: Habits) -> Evidence:
+def _of_dates(typed: pl.Series, notation: Notation) -> Evidence:
     days = typed.str.extract(r"^\D*\d\d?[^\d:]{1,8}\d\d?[^\d:]{1,5}\d{2,4}", 0)
     days = days.drop_nulls().unique()
-    last_year = habits.last_year or dates.usual_last_year()
-    return Evidence.of(days, *dates.readings(cells.folded(days), [habits.language], last_year))
+    last_year = notation.last_year or dates.usual_last_year()
+    return Evidence.of(days, *dates.readings(cells.folded(days), [notation.language], last_year))
 
 
-def evidence(typed: pl.Series, kind: str, habits: Habits) -> Evidence:
-    """What a spelled column of numbers or dates says of its decimal mark, or of its order."""
+def evidence(typed: pl.Series, kind: str, notation: Notation) -> Evidence:
+    """What a cleaned column of numbers or dates says of its decimal mark, or of its order."""
     return (
-        _without_slips(_of_numbers(typed, habits)) if kind == "number" else _of_dates(typed, habits)
+        _without_slips(_of_numbers(typed, notation))
+        if kind == "number"
+        else _of_dates(typed, notation)
     )
 
 
-def of_sample(sample: pl.Series, kind: str) -> Habits:
-    """The habits that a sample of tidy cells shows well enough."""
+def of_sample(sample: pl.Series, kind: str) -> Notation:
+    """The notation that a sample of folded cells shows well enough."""
     if kind == "number":
-        return Habits(unit=amounts.unit_of(sample))
+        return Notation(unit=amounts.unit_of(sample))
     language = dates.language_of(sample)
-    return Habits(language=language, last_year=dates.last_year_of(sample, language))
+    return Notation(language=language, last_year=dates.last_year_of(sample, language))
 
 
-def choice_in(habits: Habits, kind: str) -> bool | None:
+def choice_in(notation: Notation, kind: str) -> bool | None:
     """Whether they take the second reading of that kind."""
     if kind == "date":
-        return habits.day_first
-    return None if habits.decimal is None else habits.decimal == ","
+        return notation.day_first
+    return None if notation.decimal is None else notation.decimal == ","
 
 
-def with_choice(habits: Habits, kind: str, choice: bool | None) -> Habits:
+def with_choice(notation: Notation, kind: str, choice: bool | None) -> Notation:
     """The inverse of ``choice_in``. None changes nothing."""
     if choice is None:
-        return habits
+        return notation
     if kind == "date":
-        return habits._replace(day_first=bool(choice))
-    return habits._replace(decimal="," if choice else ".")
+        return notation._replace(day_first=bool(choice))
+    return notation._replace(decimal="," if choice else ".")
 
 
 def agreed(columns: Iterable[Evidence]) -> bool | None:
