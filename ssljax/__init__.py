@@ -11,6 +11,7 @@ from ssljax.estimators.laprls import LapRLSClassifier as LapRLSClassifier
 from ssljax.estimators.mcssb import MCSSBClassifier as MCSSBClassifier
 from ssljax.estimators.poisson import PoissonLearningClassifier as PoissonLearningClassifier
 from ssljax.estimators.poisson_mbo import PoissonMBOClassifier as PoissonMBOClassifier
+from ssljax.estimators.problems import as_problem as as_problem
 from ssljax.estimators.regboost import RegBoostClassifier as RegBoostClassifier
 from ssljax.estimators.sgt import SGTClassifier as SGTClassifier
 from ssljax.estimators.spreading import SpreadingClassifier as SpreadingClassifier

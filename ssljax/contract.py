@@ -133,8 +133,3 @@ def gather_labelled(y: Array, max_labels: int | None) -> tuple[Array, Array, Arr
     size = len(y) if max_labels is None else min(max_labels, len(y))
     count = xp.sum(y >= 0)
     return xp.first_true(y >= 0, size), xp.arange(size) < count, count > size
-
-
-def default_options(method: Any, config: Any, n_rows: int) -> dict[str, Any]:
-    """The options of ``prepare`` that a method takes from its ``Config``, as its ``fit`` does."""
-    return method.default_options(config, n_rows) if hasattr(method, "default_options") else {}

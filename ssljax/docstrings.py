@@ -32,16 +32,8 @@ prepared
 {_CONFIG}
 
 {_MODEL}""",
-    "fit": f"""Parameters
-----------
-{_KEY}
-{_ROWS}
-{_LABELS}
-{_CONFIG}
-**options
-    For ``prepare``.
-
-{_MODEL}""",
+    "y and config": f"{_LABELS}\n{_CONFIG}",
+    "model": _MODEL,
     "predict_proba": """Parameters
 ----------
 model

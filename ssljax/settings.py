@@ -1,7 +1,8 @@
 """A setting's default, range and meaning, declared once for the functions, estimator and manual.
 
 A method writes ``name: type = setting(...)``, as a field of its ``Config`` or as an option of its
-``prepare``. The decorators here put the plain default in that place, and keep the declaration.
+``prepare``. The decorators of ``definitions`` put
+ the plain default in that place, and keep the declaration.
 """
 
 import dataclasses
@@ -12,13 +13,8 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeVar, dataclass_transform
-
-from ssljax.arrays import jit
-from ssljax.contract import pytree, static
-from ssljax.docstrings import fill
-
-T = TypeVar("T")
+from types import SimpleNamespace
+from typing import Any
 
 _LARGEST_COUNT = 2**31 - 1  # Compiled loops count in int32.
 
@@ -57,6 +53,7 @@ POSITIVE = Range(0, open=True)
 NON_NEGATIVE = Range(0)
 COUNT = Range(1, integer=True)
 SIZE = Range(1, integer=True, optional=True)  # None: from the data.
+Size = int | Any  # The user may give None, which ``preparation`` replaces before the body runs.
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,8 @@ class Setting:
     allowed: Range | tuple | None
     meaning: str
     static: bool = False
-    in_estimator: "Setting | None" = None
+    rule: Callable[[Any], int | None] | None = None  # For a ``size``.
+    of_others: bool = False
 
     def refuse_overflow(self, name: str, value: Any) -> None:
         """Raise for a count that a compiled program cannot hold."""
@@ -89,12 +87,7 @@ class Setting:
 
 
 def setting(
-    default: Any,
-    allowed: Range | tuple | None,
-    meaning: str,
-    *,
-    static: bool = False,
-    in_estimator: Setting | None = None,
+    default: Any, allowed: Range | tuple | None, meaning: str, *, static: bool = False
 ) -> Any:
     """Declare a setting.
 
@@ -108,10 +101,16 @@ def setting(
         Its entry in the reference.
     static : bool
         Whether it shapes the compiled program, so that it cannot be vmapped.
-    in_estimator : Setting or None
-        Its declaration in the estimator, where that differs.
     """
-    return Setting(default, allowed, meaning, static, in_estimator)
+    return Setting(default, allowed, meaning, static)
+
+
+def size(rule: Callable[[Any], int | None], meaning: str, *, of_others: bool = False) -> Any:
+    """Declare a count that is at most N, or N - 1 if it is ``of_others``, and by default a rule's.
+
+    The ``rule`` is given ``n_rows``, ``n_classes``, ``is_coarse`` and the earlier options by name.
+    """
+    return Setting(None, SIZE, meaning, True, rule, of_others)
 
 
 def varied(shared: Setting, **changes: Any) -> Any:
@@ -133,6 +132,54 @@ def declarations(owner: Any) -> dict[str, Setting]:
     return getattr(owner, "_declared", {})
 
 
+def parameters(owner: Any) -> dict[str, Any]:
+    """The settings that any ``Config`` class or ``prepare`` takes by name, with their defaults."""
+    named = list(inspect.signature(owner).parameters.values())[
+        1 if isinstance(owner, type) else 2 :
+    ]
+    found = {p.name: p.default for p in named if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
+    for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
+        if field.name in found and callable(field.default_factory):
+            found[field.name] = field.default_factory()
+    return found
+
+
+def resolve(
+    prepare: Any,
+    n_rows: int,
+    options: Mapping[str, Any],
+    config: Any = None,
+    is_coarse: bool = False,
+) -> tuple[dict[str, Any], Any]:
+    """All the options of ``prepare``, and the ``config``, with the sizes that were left open.
+
+    Every caller gets its defaults here. A size that is also a field of the ``config`` is the width
+    of a table: whichever of the two is given stands for the other.
+    """
+    declared = declarations(prepare)
+    found = {name: one.default for name, one in declared.items()} | dict(options)
+    known = {
+        "n_rows": n_rows,
+        "n_classes": getattr(config, "n_classes", None),
+        "is_coarse": is_coarse,
+    }
+    for name, one in declared.items():
+        if one.rule is None:
+            continue
+        field = getattr(config, name, None)
+        is_shared, is_plain = hasattr(config, name), isinstance(field, Integral | None)
+        if is_shared and not found[name]:
+            found[name] = int(field) if is_plain and field and field > 0 else None
+        if (
+            found[name] is None
+            and (usual := one.rule(SimpleNamespace(**known, **found))) is not None
+        ):
+            found[name] = max(1, min(usual, n_rows - one.of_others))
+        if is_shared and is_plain and not field:
+            config = dataclasses.replace(config, **{name: found[name]})
+    return found, config
+
+
 def describe(settings: Mapping[str, Setting], *, mark_static: bool = True) -> str:
     """Entries for the Parameters section of a docstring."""
     entries = []
@@ -145,36 +192,3 @@ def describe(settings: Mapping[str, Setting], *, mark_static: bool = True) -> st
         entries.append(f"{name} : {kind}default={default}")
         entries += textwrap.wrap(text, 88, initial_indent="    ", subsequent_indent="    ")
     return "\n".join(entries)
-
-
-@dataclass_transform(frozen_default=True, field_specifiers=(static,))
-def configuration(source: str | None) -> Callable[[type[T]], type[T]]:
-    """Make a method's ``Config``: a frozen pytree whose docstring lists its ``{settings}``."""
-
-    def decorate(cls: type[T]) -> type[T]:
-        declared = {name: one for name, one in vars(cls).items() if isinstance(one, Setting)}
-        for name, one in declared.items():
-            setattr(cls, name, static(default=one.default) if one.static else one.default)
-
-        def refuse_overflow(config: Any) -> None:
-            for name, one in declared.items():
-                one.refuse_overflow(name, getattr(config, name))
-
-        cls._declared, cls.__post_init__ = declared, refuse_overflow  # type: ignore[attr-defined]
-        return pytree(fill(cls, source, settings=describe(declared)))
-
-    return decorate
-
-
-def preparation(source: str | None) -> Callable[[T], T]:
-    """Make a method's ``prepare``: compiled, with a docstring that lists its ``{settings}``."""
-
-    def decorate(function: Any) -> Any:
-        parameters = inspect.signature(function).parameters.values()
-        declared = {p.name: p.default for p in parameters if isinstance(p.default, Setting)}
-        function.__kwdefaults__ |= {name: one.default for name, one in declared.items()}
-        function._declared = declared
-        fill(function, source, settings=describe(declared))
-        return jit(function, static_argnames=[n for n, one in declared.items() if one.static])
-
-    return decorate

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 from jax.extend.core import jaxprs_in_params
 
-from ssljax.arrays import repeat_while
-from ssljax.arrays.loops import _STEPS_PER_LOOK
 from ssljax.estimators.catalog import ESTIMATORS
+from ssljax.geometry.loops import _STEPS_PER_LOOK, repeat_while
 from ssljax.geometry.neighbors import is_exact, nearest
 from ssljax.geometry.ranking import ranked, top_k
-from ssljax.runtime import running
+from ssljax.runtime import methods
 from tests.runtime.jobs import X, Y
 
 KEY = jax.random.key(0)
@@ -29,7 +28,7 @@ def answers(name):
 def test_every_method_gives_the_cpus_labels(name, whole, as_accelerator, monkeypatch):
     usual = answers(name)
     if whole:
-        monkeypatch.setattr(running, "_MOST_HOST_ENTRIES", 0)
+        monkeypatch.setattr(methods, "_MOST_HOST_ENTRIES", 0)
     with as_accelerator():
         assert np.mean(answers(name) == usual) >= 0.99
 

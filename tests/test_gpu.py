@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from ssljax.estimators.catalog import ESTIMATORS
-from ssljax.runtime import running
+from ssljax.runtime import methods
 
 pytestmark = [
     pytest.mark.gpu,
@@ -19,7 +19,7 @@ pytestmark = [
 @pytest.mark.filterwarnings("ignore:No label reached")
 def test_a_gpu_agrees_with_the_cpu(name, way, monkeypatch):
     if way == "whole programs":  # As for a large X.
-        monkeypatch.setattr(running, "_MOST_HOST_ENTRIES", 0)
+        monkeypatch.setattr(methods, "_MOST_HOST_ENTRIES", 0)
     search = "approximate" if way == "approximate" else "exact"
     rows, truth = load_digits(return_X_y=True)
     y, labels = np.where(np.arange(len(rows)) < 200, truth, -1), []

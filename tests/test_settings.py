@@ -23,7 +23,7 @@ def test_an_estimator_offers_its_methods_settings_with_their_defaults(name):
     shared = functions.keys() - GIVEN_TO_FIT_OR_COUNTED
     assert defaults(cls).keys() - OF_ESTIMATORS_ALONE == shared
     differing = {n for n in shared if defaults(cls)[n] != functions[n]}
-    known = {"clusterreg": {"n_neighbors"}, "forces": {"attraction"}}  # Two spellings of one value.
+    known = {"clusterreg": {"n_neighbors"}}  # Two spellings of one value.
     assert differing == known.get(name, set())
 
 

@@ -1,4 +1,4 @@
-"""Train the vote's networks on recorded ballots. This alone learns from true labels."""
+"""Train the vote's networks on recorded scorings. This alone learns from true labels."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -12,20 +12,20 @@ import numpy as np
 import optax
 
 from ssljax.auto import vote
-from ssljax.auto.clues import Ballot
+from ssljax.auto.features import VoteInputs
 
 N_MEMBERS, WIDTH, CLASS_WIDTH = 3, 24, 12
 BATCH, STEPS, DECAY = 32, 1500, 0.3
-# Noise on the clues, in standard deviations. Those of a task could otherwise name its data set.
+# Noise on the features, in standard deviations. Those of a task could otherwise name its data set.
 NOISE = {"experts": 0.15, "classes": 0.15, "task": 0.4}
 _BUCKETS = ((2, 128), (5, 96), (12, 64), (40, 64))  # The most classes, and the rows scored.
 
 
 class Record(NamedTuple):
-    """One task: its ballot, and the true class of each sampled row, or -1 if it was labelled."""
+    """One task: the vote's inputs, and each sampled row's true class, or -1 if it was labelled."""
 
     source: str
-    ballot: Ballot
+    inputs: VoteInputs
     truth: np.ndarray
     labels: np.ndarray
     sample: Any
@@ -36,10 +36,10 @@ def outsider(record: Record) -> int:
     return zlib.crc32(record.source.encode()) % N_MEMBERS
 
 
-def _range(clues: np.ndarray) -> np.ndarray:
+def _range(features: np.ndarray) -> np.ndarray:
     """[4, F]: what ``vote.standard`` reads."""
-    low, high = np.quantile(clues, [0.002, 0.998], axis=0)
-    inside = np.clip(clues, low, high)
+    low, high = np.quantile(features, [0.002, 0.998], axis=0)
+    inside = np.clip(features, low, high)
     return np.stack([low, high, inside.mean(axis=0), inside.std(axis=0) + 1e-3]).astype(np.float32)
 
 
@@ -68,19 +68,19 @@ def stacked(records: Sequence[Record], seed: int) -> list[dict[str, np.ndarray]]
     rng, buckets, fewest = np.random.default_rng(seed), [], 0
 
     def one(number: int, record: Record, n_classes: int, n_rows: int) -> dict:
-        ballot, spare = record.ballot, (0, n_classes - len(record.labels))
+        inputs, spare = record.inputs, (0, n_classes - len(record.labels))
         rows = np.resize(rng.permutation(np.flatnonzero(record.truth >= 0)), n_rows)
         return {
             "number": number,
-            "scores": np.pad(ballot.scores[..., rows].transpose(1, 2, 0), (spare, (0, 0), (0, 0))),
+            "scores": np.pad(inputs.scores[..., rows].transpose(1, 2, 0), (spare, (0, 0), (0, 0))),
             "may_learn": np.arange(N_MEMBERS) != outsider(record),
             "truth": record.truth[rows],
             "is_class": np.arange(n_classes) < len(record.labels),
-            "lean": np.pad(ballot.lean, ((0, 0), spare)),
-            "spread": np.pad(ballot.spread, ((0, 0), spare)),
-            "experts": ballot.experts,
-            "classes": np.pad(ballot.classes, (spare, (0, 0))),
-            "task": ballot.task,
+            "lean": np.pad(inputs.lean, ((0, 0), spare)),
+            "spread": np.pad(inputs.spread, ((0, 0), spare)),
+            "experts": inputs.experts,
+            "classes": np.pad(inputs.classes, (spare, (0, 0))),
+            "task": inputs.task,
         }
 
     for most, n_rows in _BUCKETS:
@@ -96,11 +96,11 @@ def stacked(records: Sequence[Record], seed: int) -> list[dict[str, np.ndarray]]
 
 def _task_loss(network: dict, ranges: dict, key: jax.Array, task: dict) -> jax.Array:
     """Each member's cross-entropy, which keeps logits on their scale, and its smoothed error."""
-    clues = []
+    features = []
     for name, draw in zip(NOISE, jax.random.split(key, 3), strict=True):
         noise = jax.random.uniform(draw, task[name].shape, minval=-1) * 3**0.5 * NOISE[name]
-        clues.append(vote.standard(ranges, name, task[name]) + noise)
-    decided = vote.members(network, clues, SimpleNamespace(**task))
+        features.append(vote.standard(ranges, name, task[name]) + noise)
+    decided = vote.members(network, features, SimpleNamespace(**task))
     # A CPU is quicker at this sum than at so many small products.
     logits = jnp.sum(decided.gains.mT[:, :, None] * task["scores"].astype(jnp.float32), axis=3)
     logits = jnp.where(task["is_class"][:, None], logits + decided.bias[..., None], -1e4)
@@ -131,11 +131,11 @@ def train_vote(
     records: Sequence[Record], buckets: list, chances: np.ndarray, seed: int
 ) -> vote.Network:
     """A network for ``vote.decide``. Records whose ``chances`` are 0 play no part."""
-    used = [record.ballot for record, chance in zip(records, chances, strict=True) if chance]
+    used = [record.inputs for record, chance in zip(records, chances, strict=True) if chance]
     ranges = {f"{n} range": _range(np.vstack([getattr(b, n) for b in used])) for n in NOISE}
-    (n_experts, n_clues), n_task = used[0].experts.shape, len(used[0].task)
+    (n_experts, n_features), n_task = used[0].experts.shape, len(used[0].task)
     shapes = {
-        "expert": (2 * n_clues, WIDTH),
+        "expert": (2 * n_features, WIDTH),
         "expert bias": (n_experts, WIDTH),
         "task": (n_task, WIDTH),
         "mix": (WIDTH, WIDTH),
@@ -161,21 +161,21 @@ def train_vote(
 
 def _error_loss(network: dict, key: jax.Array, data: tuple) -> jax.Array:
     """The pinball loss, whose minimum lies at the quantiles."""
-    clues, noise, errors, chances = data
+    features, noise, errors, chances = data
     first, second = jax.random.split(key)
     chosen = jax.random.choice(first, len(errors), (256,), p=chances)
-    clues = clues[chosen] + noise * jax.random.normal(second, (256, clues.shape[1]))
-    middle, down, up = jnp.moveaxis(vote.error_members(network, clues), 2, 0)
+    features = features[chosen] + noise * jax.random.normal(second, (256, features.shape[1]))
+    middle, down, up = jnp.moveaxis(vote.error_members(network, features), 2, 0)
     ends = {0.1: middle - down, 0.5: middle, 0.9: middle + up}
     misses = {level: errors[chosen] - end for level, end in ends.items()}
     return sum(jnp.mean(jnp.maximum(q * miss, (q - 1) * miss)) for q, miss in misses.items())
 
 
 def train_error(
-    clues: np.ndarray, n_task: int, errors: np.ndarray, chances: np.ndarray, seed: int
+    features: np.ndarray, n_task: int, errors: np.ndarray, chances: np.ndarray, seed: int
 ) -> vote.Network:
-    """A network for ``vote.expected_error``. The last ``n_task`` clues are those of the task."""
-    ranges, width = {"outcome range": _range(clues[chances > 0])}, clues.shape[1]
+    """A network for ``vote.expected_error``. The last ``n_task`` features are those of the task."""
+    ranges, width = {"outcome range": _range(features[chances > 0])}, features.shape[1]
     shapes = {
         "hidden": (width, WIDTH),
         "hidden bias": (1, WIDTH),
@@ -186,6 +186,6 @@ def train_error(
     start = _start(np.random.default_rng(seed), shapes, ("out", "direct"))
     start["out bias"] -= 1.5
     noise = np.where(np.arange(width) < width - n_task, NOISE["experts"], NOISE["task"])
-    data = vote.standard(ranges, "outcome", clues), noise, errors, chances / chances.sum()
+    data = vote.standard(ranges, "outcome", features), noise, errors, chances / chances.sum()
     found = _descend(jax.random.key(seed), start, data, loss=_error_loss)
     return jax.device_get(found) | ranges

@@ -17,12 +17,12 @@ from safetensors.numpy import save_file
 from benchmarks.default import learning, tasks
 from benchmarks.default.learning import Record
 from benchmarks.default.made_up import Data, coarse, made_up, shuffled, with_rare_classes
-from ssljax.auto import clues, method, prepare, vote
+from ssljax.auto import features, method, prepare, vote
 from ssljax.auto.first_round import deal, first_round
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.repeats import first_copies
 from ssljax.inputs.seeds import key_of
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 # By kind of source: the variants of each set, and the kind's share of the training.
 KINDS = {
@@ -63,9 +63,9 @@ def variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple[str, Dat
 def record(
     source: str, prepared, truth: np.ndarray, y: np.ndarray, first: vote.Network | None
 ) -> Record:
-    """The ballot of the first round or, given the ``first`` vote's network, that of both.
+    """The vote's inputs from the first round or, given the ``first`` vote's network, from both.
 
-    ``truth`` holds the classes of the ballot's random rows.
+    ``truth`` holds the classes of the sample's random rows.
     """
     with in_stages():
         labelled = deal(prepared.placed, y, y.max() + 1, int(np.sum(y >= 0)))[0]
@@ -73,10 +73,10 @@ def record(
             experts = first_round(prepared.graphs, labelled)
         else:
             experts = method.both_rounds(prepared, labelled, labelled.shares, first)[0]
-        ballot = clues.ballot(experts, labelled, prepared)
-    ballot = dataclasses.replace(ballot, scores=ballot.scores.astype(np.float16))
+        inputs = features.of_experts(experts, labelled, prepared)
+    inputs = dataclasses.replace(inputs, scores=inputs.scores.astype(np.float16))
     hidden = np.where(y[prepared.sample.rows[: len(truth)]] < 0, truth, -1)
-    return Record(source, ballot, hidden, labelled.labels.T, prepared.sample)
+    return Record(source, inputs, hidden, labelled.labels.T, prepared.sample)
 
 
 def prepared_variants(sets: dict[str, Data | None], seed: int) -> Iterator[tuple]:
@@ -111,14 +111,16 @@ def chances(records: list[Record], left_out: set[str]) -> np.ndarray:
 
 
 def outcome(one: Record, network: vote.Network) -> tuple[np.ndarray, float]:
-    """The clues to the error on a task, and that error, for the member that never saw its set."""
+    """A task's features for the error, and that error, for the member that never saw its set."""
     member = learning.outsider(one)
     network = {name: x if "range" in name else x[member, None] for name, x in network.items()}
-    ballot = dataclasses.replace(one.ballot, scores=one.ballot.scores.astype(np.float32))
+    inputs = dataclasses.replace(one.inputs, scores=one.inputs.scores.astype(np.float32))
     with in_stages():
-        decided = vote.decide(network, ballot)
-        logits, held_out = decided.logits(ballot.scores), decided.held_out(ballot)
-        signs = clues.of_outcome(ballot, decided.weights, logits, held_out, one.labels, one.sample)
+        decided = vote.decide(network, inputs)
+        logits, held_out = decided.logits(inputs.scores), decided.held_out(inputs)
+        signs = features.of_outcome(
+            inputs, decided.weights, logits, held_out, one.labels, one.sample
+        )
     answers = logits.argmax(axis=0)[: len(one.truth)]
     return signs, np.mean((answers != one.truth)[one.truth >= 0])
 
@@ -130,7 +132,7 @@ def networks(
     own = chances(records, left_out)
     second = learning.train_vote(records, buckets, own, seed)
     signs, errors = map(np.array, zip(*(outcome(one, second) for one in records), strict=True))
-    n_task = len(records[0].ballot.task)
+    n_task = len(records[0].inputs.task)
     return {"second": second, "error": learning.train_error(signs, n_task, errors, own, seed)}
 
 
@@ -155,7 +157,7 @@ def main() -> None:
         parser.error("give --data and --out, or --quick")
     args.out.mkdir(parents=True, exist_ok=True)
 
-    # The first vote shapes every later ballot. It sees no judged set, so it serves all folds.
+    # The first vote shapes every later input. It sees no judged set, so it serves all folds.
     drawn = {f"{kind}/{n}": None for kind, (_, count) in MADE_UP.items() for n in range(count)}
     prepared = list(prepared_variants(tasks.other_sets(args.data) | drawn, args.seed))
     records = records_of(((*task, label_sets[::2]) for *task, label_sets in prepared), None)

@@ -1,11 +1,10 @@
 """Which of the two modes is running, and the decorators that cross between them."""
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import jax
 import numpy as np
@@ -16,8 +15,6 @@ T = TypeVar("T", bound=Callable)
 Runner = Callable[..., Any]  # (function, *arrays, **static) -> what the compiled function gives
 
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
-# While a program that can be interrupted is traced: its flag [1], which is 0 until it should stop.
-stop_flag: ContextVar[Any] = ContextVar("stop_flag", default=None)
 
 
 def on_host() -> bool:
@@ -52,31 +49,25 @@ class _Namespace:
 xp: Any = _Namespace()
 
 
-def _either(function: Any, compiled: Any, on_the_host: Callable) -> Any:
+def jit(function: T, **options: Any) -> T:
+    """``jax.jit``, except on the host, where the function runs as it is."""
+    compiled = jax.jit(function, **options)
+
     @functools.wraps(function)
     def either(*args: Any, **kwargs: Any) -> Any:
-        if stop_flag.get() is not None:  # An inner jit would keep the flag's tracer in its cache.
-            return function(*args, **kwargs)
-        return (on_the_host if on_host() else compiled)(*args, **kwargs)
+        return (function if on_host() else compiled)(*args, **kwargs)
 
     for name in ("lower", "trace", "eval_shape", "clear_cache"):
         setattr(either, name, getattr(compiled, name))
-    return either
-
-
-def jit(function: T, **options: Any) -> T:
-    """``jax.jit``, except on the host, where the function runs as it is."""
-    return _either(function, jax.jit(function, **options), function)
+    return cast(T, either)
 
 
 def stage(function: T) -> T:
-    """Compiled in both modes, so its body is plain JAX. Keyword-only arguments are static."""
-    parameters = inspect.signature(function).parameters.values()
-    static = [p.name for p in parameters if p.kind == p.KEYWORD_ONLY]
+    """Plain JAX that the host hands to ``runtime``. Keyword arguments are static."""
 
-    def run(*args: Any, **kwargs: Any) -> Any:
-        runner: Any = _runner.get()
-        with staged_by(None):
-            return jax.tree.map(np.asarray, runner(function, *args, **kwargs))
+    @functools.wraps(function)
+    def either(*args: Any, **static: Any) -> Any:
+        runner = _runner.get()
+        return function(*args, **static) if runner is None else runner(function, *args, **static)
 
-    return _either(function, jax.jit(function, static_argnames=static), run)
+    return cast(T, either)

@@ -1,5 +1,7 @@
 """``xp`` in a pure function: ``jax.numpy``, and JAX's other names that the methods use."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,6 +12,7 @@ random, vmap, segment_sum = jax.random, jax.vmap, jax.ops.segment_sum
 softmax, log_softmax, logsumexp = jax.nn.softmax, jax.nn.log_softmax, jax.nn.logsumexp
 one_hot, solve_triangular = jax.nn.one_hot, jax.scipy.linalg.solve_triangular
 rsqrt, stop_gradient, top_k = lax.rsqrt, lax.stop_gradient, lax.top_k
+optimization_barrier = lax.optimization_barrier
 map, scan, fori_loop, while_loop = lax.map, lax.scan, lax.fori_loop, lax.while_loop
 
 
@@ -38,11 +41,42 @@ def first_true(mask: Array, size: int) -> Array:
     return jnp.nonzero(mask, size=size, fill_value=0)[0]
 
 
-def extended(x: Array, shape: tuple[int, ...], fill: Any) -> Array:
-    """``x`` in the first corner of a larger array."""
-    return jnp.pad(
-        x, [(0, a - b) for a, b in zip(shape, x.shape, strict=True)], constant_values=fill
-    )
+def gather_sum(index: Array, weight: Array, x: Array) -> Array:
+    """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for x [N, C]."""
+    # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays
+    # one loop only while its result is not sliced.
+    terms = (weight[:, slot, None] * gather(x, index[:, slot]) for slot in range(index.shape[1]))
+    return functools.reduce(jnp.add, terms)
+
+
+def both_ways(index: Array, weight: Array) -> Callable[[Array], Array]:
+    """The product with A + A^T, where row n of A has ``weight[n]`` in the columns ``index[n]``."""
+
+    def product(x: Array) -> Array:
+        def add(total: Array, slot: tuple[Array, Array]) -> tuple[Array, None]:
+            far, weight = slot[0], slot[1][:, None]
+            return (total + weight * gather(x, far)).at[far].add(weight * x), None
+
+        return lax.scan(add, jnp.zeros_like(x), (index.T, weight.T))[0]
+
+    return product
+
+
+def argsort_below(keys: Array, bound: int) -> Array:
+    """``jnp.argsort`` of integers from 0 to ``bound`` - 1, as int32.
+
+    A CPU sorts plain words five times quicker than (key, place) pairs. So each pass packs some
+    of the key's bits above the place, lowest bits first, as in a radix sort.
+    """
+    place_bits = len(keys).bit_length()
+    if place_bits > 26:
+        return jnp.argsort(keys).astype(jnp.int32)
+    place, keys = jnp.arange(len(keys), dtype=jnp.uint32), keys.astype(jnp.uint32)
+    order = place
+    for shift in range(0, (bound - 1).bit_length(), 32 - place_bits):
+        words = jnp.sort((keys[order] >> shift) << place_bits | place, stable=False)
+        order = order[words & ((1 << place_bits) - 1)]
+    return order.astype(jnp.int32)
 
 
 def squared_lengths(x: Array) -> Array:

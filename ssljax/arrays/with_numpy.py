@@ -23,6 +23,9 @@ def stop_gradient(x: Any) -> Any:
     return x
 
 
+optimization_barrier = stop_gradient
+
+
 def rsqrt(x: Any) -> Any:
     return 1 / np.sqrt(x)
 
@@ -36,12 +39,6 @@ def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     stripes = [slice(start, start + size) for start in range(0, len(a), size)]
     side_by_side(lambda rows: np.matmul(a[rows], b, out=product[rows]), stripes)
     return product
-
-
-def extended(x: np.ndarray, shape: tuple[int, ...], fill: Any) -> np.ndarray:
-    larger = np.full(shape, fill, x.dtype)
-    larger[tuple(slice(size) for size in x.shape)] = x
-    return larger
 
 
 def squared_lengths(x: np.ndarray) -> np.ndarray:
@@ -140,16 +137,25 @@ def segment_sum(x: np.ndarray, segment: np.ndarray, n: int) -> np.ndarray:
     return csc_array((ones, segment, np.arange(len(x) + 1)), (n, len(x))) @ x
 
 
-def counting_sort(keys: np.ndarray, bound: int) -> np.ndarray:
-    """A stable argsort of integers below ``bound``. Transposing a sparse matrix is just that."""
+def argsort_below(keys: np.ndarray, bound: int) -> np.ndarray:
+    """A counting sort. Transposing a sparse matrix is just that."""
     entries = np.ones(len(keys), bool), keys.astype(np.int32), np.arange(len(keys) + 1)
     return csr_array(entries, (len(keys), bound)).tocsc().indices.astype(np.int32)
 
 
-def sparse_rows(index: np.ndarray, weight: np.ndarray, n_columns: int) -> csr_array:
-    """The matrix whose row n has ``weight[n]`` in the columns ``index[n]``."""
+def _sparse_rows(index: np.ndarray, weight: np.ndarray, n_columns: int) -> csr_array:
     starts = np.arange(len(index) + 1) * index.shape[1]
     return csr_array((weight.ravel(), index.ravel(), starts), (len(index), n_columns))
+
+
+def gather_sum(index: np.ndarray, weight: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return _sparse_rows(index, weight, len(x)) @ x
+
+
+def both_ways(index: np.ndarray, weight: np.ndarray) -> Callable:
+    forth = _sparse_rows(index, weight, len(index))
+    back = forth.T
+    return lambda x: forth @ x + back @ x
 
 
 def fori_loop(start: int, end: int, body: Callable, state: Any, unroll: int = 1) -> Any:

@@ -4,7 +4,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
-from ssljax.auto.clues import winners
+from ssljax.auto.features import winners
 from ssljax.auto.shares import factors
 from ssljax.geometry.distances import matmul
 

@@ -15,12 +15,12 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.arrays import repeat, xp
+from ssljax.arrays import stage, xp
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
 from ssljax.geometry.graph import Graph, Links, from_table, normalized, propagate
-from ssljax.geometry.graph_stages import column_stage
+from ssljax.geometry.loops import repeat
 from ssljax.geometry.neighbors import Nearest
 from ssljax.geometry.transduction import interpolate
 
@@ -47,8 +47,8 @@ def _varying(graph: Graph, x: Array) -> Array:
     return x - constant[:, None] * matmul(constant, x)
 
 
-@column_stage
-def _smooth(graph: Graph, x: Array, epsilon: Any, steps: Any) -> Array:
+@stage
+def smooth(graph: Graph, x: Array, epsilon: Any, steps: Any) -> Array:
     """``eps * A @ x`` for x [M, C].
 
     Chebyshev iteration (Saad, 2003, Algorithm 12.1) on the spectrum [eps, 2 + eps]. A fixed
@@ -69,7 +69,7 @@ def _smooth(graph: Graph, x: Array, epsilon: Any, steps: Any) -> Array:
 
 def _walk(graph: Graph, x: Array) -> Array:
     """``eps * A @ x``, without the part that all rows share."""
-    return _smooth(graph, _varying(graph, x), *_FAR)
+    return smooth(graph, _varying(graph, x), *_FAR)
 
 
 def _gap_features(key: Array, graph: Graph) -> Array:
@@ -163,13 +163,13 @@ def average(diffusion: Diffusion, values: Array, *, far: bool) -> Array:
     """
     epsilon, steps = _FAR if far else _NEAR
     root = _inverse_root(diffusion.graph)
-    smooth = _smooth(diffusion.graph, values.T / root, epsilon, steps) * root
-    return (1 + epsilon) * xp.ascontiguousarray(smooth.T) - epsilon * values
+    smoothed = smooth(diffusion.graph, values.T / root, epsilon, steps) * root
+    return (1 + epsilon) * xp.ascontiguousarray(smoothed.T) - epsilon * values
 
 
 def affinity(diffusion: Diffusion, rows: Links) -> Array:
     """[S, S]: A among S linked rows, scaled to a unit diagonal."""
-    spread_out = _smooth(diffusion.graph, _sources(len(diffusion.gaps), rows), *_FAR)
+    spread_out = smooth(diffusion.graph, _sources(len(diffusion.gaps), rows), *_FAR)
     found = interpolate(rows, spread_out)
     scale = xp.rsqrt(xp.diag(found) + 1e-20)
     return found * scale * scale[:, None]

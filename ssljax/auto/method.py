@@ -3,13 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.arrays import jit, xp
-from ssljax.auto import calibration, clues, novelty, vote
+from ssljax.auto import calibration, features, novelty, vote
 from ssljax.auto.experts import (
     ASSUMPTIONS,
     GRAPHS,
@@ -28,10 +27,11 @@ from ssljax.auto.problem import SOURCE, Prepared, TrainingRows, link_to_anchors,
 from ssljax.auto.second_round import second_round
 from ssljax.auto.views import Embedding, embed
 from ssljax.contract import Report, bad_labels, check_labels, one_hot, pytree, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.docstrings import documented
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import to_points
-from ssljax.settings import MAX_LABELS, configuration, setting
+from ssljax.settings import MAX_LABELS, setting
 
 _SHARE_ROWS = 20_000  # Enough to match the classes' shares on.
 
@@ -125,12 +125,12 @@ class Model:
 
 
 def _summed(
-    experts: Sequence[Expert], ballot: clues.Ballot, decided: vote.Vote
+    experts: Sequence[Expert], inputs: features.VoteInputs, decided: vote.Vote
 ) -> tuple[dict[str, Array], Array]:
     """The weights on each basis, and the offset [G], that give the vote's logits for any row."""
-    gains = decided.gains / ballot.size[:, None]
+    gains = decided.gains / inputs.size[:, None]
     weights, offset = combine(experts, gains)
-    return weights, offset + decided.bias - xp.sum(decided.gains * ballot.lean, axis=0)
+    return weights, offset + decided.bias - xp.sum(decided.gains * inputs.lean, axis=0)
 
 
 def both_rounds(
@@ -138,23 +138,23 @@ def both_rounds(
 ) -> tuple[list[Expert], Array]:
     """All the experts, and the support [3] that the first vote gave to each assumption."""
     experts = first_round(prepared.graphs, labelled)
-    ballot = clues.ballot(experts, labelled, prepared)
-    decided = vote.decide(network, ballot)
-    weights, offset = _summed(experts, ballot, decided)
+    inputs = features.of_experts(experts, labelled, prepared)
+    decided = vote.decide(network, inputs)
+    weights, offset = _summed(experts, inputs, decided)
     logits = summed_scores(weights, prepared.at_anchors, labelled.landmarks) + offset
     later = second_round(prepared, labelled, xp.ascontiguousarray(logits.T), shares)
-    return experts + later, _support(experts, ballot, decided)
+    return experts + later, _support(experts, inputs, decided)
 
 
-def _support(experts: Sequence[Expert], ballot: clues.Ballot, decided: vote.Vote) -> Array:
+def _support(experts: Sequence[Expert], inputs: features.VoteInputs, decided: vote.Vote) -> Array:
     """[3] shares of the vote: how much each assumption's part of the logits varies.
 
     A graph also separates round clusters. So where the cluster experts give 98% of rows the
     graphs' answer, the simpler assumption gets the credit.
     """
     holds = xp.array([[e.assumption == name for e in experts] for name in ASSUMPTIONS], xp.float32)
-    weighted = (decided.gains[..., None] * ballot.scores).reshape(len(experts), -1)
-    parts = matmul(holds, weighted).reshape(3, *ballot.scores.shape[1:])
+    weighted = (decided.gains[..., None] * inputs.scores).reshape(len(experts), -1)
+    parts = matmul(holds, weighted).reshape(3, *inputs.scores.shape[1:])
     spread, answers = xp.sqrt(xp.inner_sums(parts, parts)) + 1e-12, xp.argmax(parts, axis=1)
     credit = xp.where(xp.mean(answers[1] == answers[2]) >= 0.98, spread[2], 0)
     return (spread + xp.array([0, 1, -1], xp.float32) * credit) / xp.sum(spread)
@@ -167,8 +167,7 @@ def _weights_of(model: Model) -> dict[str, Array]:
     return {basis: part.T for basis, part in zip(KERNELS + GRAPHS + VIEWS, parts, strict=True)}
 
 
-@jit
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     """Train and weigh the experts. It draws nothing from ``key``.
 
@@ -187,13 +186,15 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     labelled, overflow = deal(prepared.placed, y, config.n_classes, config.max_labels)
     shares = labelled.shares if config.class_shares is None else _given_shares(config)
     experts, support = both_rounds(prepared, labelled, shares, networks["first"])
-    ballot = clues.ballot(experts, labelled, prepared)
-    decided = vote.decide(networks["second"], ballot)
-    weights, offset = _summed(experts, ballot, decided)
+    inputs = features.of_experts(experts, labelled, prepared)
+    decided = vote.decide(networks["second"], inputs)
+    weights, offset = _summed(experts, inputs, decided)
     scores = summed_scores(weights, prepared.placed, labelled.landmarks)
 
-    sampled, held_out = decided.logits(ballot.scores), decided.held_out(ballot)
-    signs = clues.of_outcome(ballot, decided.weights, sampled, held_out, labelled.labels.T, sample)
+    sampled, held_out = decided.logits(inputs.scores), decided.held_out(inputs)
+    signs = features.of_outcome(
+        inputs, decided.weights, sampled, held_out, labelled.labels.T, sample
+    )
     is_open, fair = y[sample.rows[: sample.n_random]] < 0, sampled[:, : sample.n_random]
     learned = vote.expected_error(networks["error"], signs)
     hidden_labels = calibration.hidden_error(held_out, labelled.labels.T, fair)
@@ -207,7 +208,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     if config.class_weight == "balanced":
         shift = shift - calibration.log_shares(logits + shift[:, None], counts)
         probabilities = xp.softmax(logits + shift[:, None], axis=0)
-    chosen = believed * clues.winners(probabilities)
+    chosen = believed * features.winners(probabilities)
     error = calibration.mean_doubt(chosen, y < 0, counts)
 
     # The labelled rows come in the labels' own shares, whatever those of all rows are.
@@ -271,18 +272,4 @@ def predict_proba(model: Model, X: Array) -> Array:
     return xp.softmax(model.sharpness * scores + model.bias)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> Model:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax import auto
-    >>> model = auto.fit(key, X, y, auto.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

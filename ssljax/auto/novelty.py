@@ -10,7 +10,7 @@ from ssljax.auto.problem import Prepared
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import reached_by
-from ssljax.geometry.voids import gaps, void
+from ssljax.geometry.isolation import gaps, isolating_gap
 
 FITS_NO_CLASS = 0.9  # The novelty above which the command and the pictures mark a row.
 # Of the signs of novelty: a low best score, little label mass on either graph, a far label.
@@ -29,14 +29,14 @@ class NoveltyMap:
 def reached(prepared: Prepared, labelled: Labelled, is_labelled: Array) -> Array:
     """[N]: False where every expert extrapolates.
 
-    That is where no path leads to a label and none is near, or beyond a void. Columns of noise
+    That is where no path leads to a label and none is near, or beyond empty space. Columns of noise
     can join a far group to the rest in the graph, but not in the denoised view.
     """
     gap = gaps(prepared.placed.embedded.denoised, labelled.rows.embedded.denoised)
     connected = reached_by(prepared.component, is_labelled)
     is_near = gap <= 2 * xp.max(xp.where(connected, gap, 0))
     anchors = prepared.anchor_rows
-    return (connected | is_near) & (gap <= void(gap[anchors], is_labelled[anchors], 0.3))
+    return (connected | is_near) & (gap <= isolating_gap(gap[anchors], is_labelled[anchors], 0.3))
 
 
 def _standard(x: Array) -> Array:

@@ -10,12 +10,13 @@ from ssljax.auto.diffusion import Diffusion, diffuse
 from ssljax.auto.experts import Placed
 from ssljax.auto.views import Embedding, Views, embed, fit_views
 from ssljax.contract import pytree, static
+from ssljax.definitions import preparation
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.frame import METRIC, Frame, fit_frame
 from ssljax.geometry.graph import Links, components
 from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, nearest
 from ssljax.geometry.transduction import link
-from ssljax.settings import COUNT, preparation, setting
+from ssljax.settings import COUNT, setting
 
 SOURCE = "The method is our own. The manual's page on ``AutoClassifier`` describes it."
 _N_NEIGHBORS = 10

@@ -1,4 +1,4 @@
-"""The learned vote: small networks from clues to the experts' weights, and to the error.
+"""The learned vote: small networks from features to the experts' weights, and to the error.
 
 ``benchmarks.default.train_vote`` trains them. Every array of a network has a leading axis of
 members, trained from different seeds, whose answers are averaged.
@@ -13,7 +13,7 @@ from jax import Array
 from safetensors.numpy import load_file
 
 from ssljax.arrays import xp
-from ssljax.auto.clues import Ballot
+from ssljax.auto.features import VoteInputs
 from ssljax.geometry.distances import matmul
 
 WEIGHTS = Path(__file__).with_name("vote.safetensors")
@@ -29,12 +29,12 @@ class Vote(NamedTuple):
     bias: Array
 
     def logits(self, scores: Array) -> Array:
-        """[G, n], from a ballot's scores [E, G, n]."""
+        """[G, n], from the experts' scores [E, G, n]."""
         return matmul(self.gains.T[:, None], scores.swapaxes(0, 1))[:, 0] + self.bias[:, None]
 
-    def held_out(self, ballot: Ballot) -> Array:
+    def held_out(self, inputs: VoteInputs) -> Array:
         """[G, L]: the logits of each labelled row without its own label."""
-        return self.logits(ballot.held_out - ballot.lean[..., None])
+        return self.logits(inputs.held_out - inputs.lean[..., None])
 
 
 def unpacked(arrays: dict[str, Any]) -> dict[str, Network]:
@@ -52,10 +52,10 @@ def networks() -> dict[str, Network]:
     return unpacked(load_file(WEIGHTS))
 
 
-def standard(network: Network, name: str, clues: Array) -> Array:
+def standard(network: Network, name: str, features: Array) -> Array:
     """Clues in their usual units. Past the range of training they count as at its edge."""
     low, high, mean, deviation = network[f"{name} range"]
-    return (xp.clip(clues, low, high) - mean) / deviation
+    return (xp.clip(features, low, high) - mean) / deviation
 
 
 def _layer(network: Network, name: str, x: Array) -> Array:
@@ -67,14 +67,14 @@ def _active(x: Array) -> Array:
     return x * (0.5 + 0.5 * xp.tanh(x))
 
 
-def members(network: Network, clues: Sequence[Array], ballot: Ballot) -> Vote:
-    """Each member's vote, from the standard clues to the experts, the classes and the task.
+def members(network: Network, features: Sequence[Array], inputs: VoteInputs) -> Vote:
+    """Each member's vote, from the standard features of the experts, the classes and the task.
 
-    Every expert gets a state from its own clues, and then sees the mean state of all. From that
+    Every expert gets a state from its own features, and then sees the mean state of all. From that
     come its weight, and how much of its lean towards some classes, and of their unequal
-    spreads, is kept. A class's bias comes from its clues and the mean state.
+    spreads, is kept. A class's bias comes from its features and the mean state.
     """
-    experts, classes, task = clues
+    experts, classes, task = features
     rivalry = xp.hstack([experts, experts - xp.mean(experts, axis=0)])
     state = _active(_layer(network, "expert", rivalry) + matmul(task[None], network["task"]))
     pooled = xp.mean(state, axis=1, keepdims=True)
@@ -83,26 +83,28 @@ def members(network: Network, clues: Sequence[Array], ballot: Ballot) -> Vote:
     weights = xp.softmax(outputs[..., :1], axis=1)
     pooled = xp.sum(weights * state, axis=1, keepdims=True)
     sharpness = xp.exp(3 * xp.tanh(_layer(network, "sharpness", pooled) / 3))
-    gains = sharpness * weights * xp.exp(-xp.tanh(outputs[..., 1:2]) * ballot.spread)
-    lean = xp.sum(gains * (1 + 2 * xp.tanh(outputs[..., 2:])) * ballot.lean, axis=1)
+    gains = sharpness * weights * xp.exp(-xp.tanh(outputs[..., 1:2]) * inputs.spread)
+    lean = xp.sum(gains * (1 + 2 * xp.tanh(outputs[..., 2:])) * inputs.lean, axis=1)
     context = matmul(pooled, network["context"]) + matmul(task[None], network["class task"])
     own = _layer(network, "class", classes)
     bias = matmul(_active(own + context) - _active(context), network["class out"])
     return Vote(weights[..., 0], gains, lean + bias[..., 0] * xp.sqrt(sharpness[:, 0]))
 
 
-def decide(network: Network, ballot: Ballot) -> Vote:
+def decide(network: Network, inputs: VoteInputs) -> Vote:
     """The mean of the members' votes."""
-    clues = [standard(network, n, getattr(ballot, n)) for n in ("experts", "classes", "task")]
-    return Vote(*(xp.mean(part, axis=0) for part in members(network, clues, ballot)))
+    features = [standard(network, n, getattr(inputs, n)) for n in ("experts", "classes", "task")]
+    return Vote(*(xp.mean(part, axis=0) for part in members(network, features, inputs)))
 
 
-def error_members(network: Network, clues: Array) -> Array:
+def error_members(network: Network, features: Array) -> Array:
     """[members, rows, 3]: the median error, and the ways down and up to its 80% interval."""
-    outputs = _layer(network, "out", _active(_layer(network, "hidden", clues)))
-    return 0.5 + 0.5 * xp.tanh((outputs + matmul(clues, network["direct"])) / 2)
+    outputs = _layer(network, "out", _active(_layer(network, "hidden", features)))
+    return 0.5 + 0.5 * xp.tanh((outputs + matmul(features, network["direct"])) / 2)
 
 
-def expected_error(network: Network, clues: Array) -> Array:
+def expected_error(network: Network, features: Array) -> Array:
     """[3]: the members' mean."""
-    return xp.mean(error_members(network, standard(network, "outcome", clues)[None]), axis=(0, 1))
+    return xp.mean(
+        error_members(network, standard(network, "outcome", features)[None]), axis=(0, 1)
+    )

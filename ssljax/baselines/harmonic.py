@@ -10,7 +10,6 @@ scales each column of f_u to sum to its class's share.
 """
 
 import dataclasses
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -19,13 +18,12 @@ from jax.typing import ArrayLike
 
 from ssljax.baselines.parts.answers import CLASS_SHARES, answer, class_shares
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare, root_degree
-from ssljax.baselines.parts.padding import padded_training
-from ssljax.contract import Report, bad_labels, canonical, check_labels, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import Report, bad_labels, check_labels, one_hot, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.graph import Graph, reached_by
 from ssljax.geometry.solve import differentiable_solve
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import COUNT, NON_NEGATIVE, configuration, setting
+from ssljax.settings import COUNT, NON_NEGATIVE, setting
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -67,7 +65,12 @@ class Config:
     max_iter: int = setting(5000, COUNT, "The most conjugate-gradient steps.")
 
 
-@documented(SOURCE)
+def _hidden_laplacian(graph: Graph, hidden: Array, v: Array) -> Array:
+    """``(I - S)_uu v``, for a v that is 0 at the labelled rows."""
+    return jnp.where(hidden, v - flow(graph, v), 0)
+
+
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     """Solve for the harmonic function by conjugate gradients. It draws nothing from ``key``.
 
@@ -82,16 +85,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
-def _hidden_laplacian(graph: Graph, hidden: Array, v: Array) -> Array:
-    """``(I - S)_uu v``, for a v that is 0 at the labelled rows."""
-    return jnp.where(hidden, v - flow(graph, v), 0)
-
-
-@padded_training(pads_classes=True)
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     graph, root, hidden = prepared.graph, root_degree(prepared.graph), y[:, None] < 0
 
     # In v = D^1/2 f the system is (I - S)_uu v = S_ul D^1/2 Y, which is far better conditioned.
@@ -112,22 +105,9 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
         )
         f = f * shares / jnp.maximum(jnp.sum(f, axis=0), 1e-6)
     steps = jnp.maximum(solution.steps, 1)  # As scikit-learn asks, even if every row has a label.
-    report = Report(steps, solution.converged, reached, bad_labels(y, config.n_classes))
+    failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
+    report = Report(steps, solution.converged, reached, failed)
     return TransductiveModel(answer(f, y, reached), report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import harmonic
-    >>> model = harmonic.fit(key, X, y, harmonic.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -12,7 +12,6 @@ linear system for each set of labels and each setting.
 """
 
 import dataclasses
-from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +20,7 @@ from jax.experimental.sparse import BCOO
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jax.typing import ArrayLike
 
-from ssljax.arrays import pad_to, rung, xp
+from ssljax.arrays import xp
 from ssljax.baselines.parts import graphs
 from ssljax.baselines.parts.answers import class_shares
 from ssljax.baselines.parts.graphs import EDGE_WIDTH, GRAPH, N_NEIGHBORS
@@ -34,43 +33,26 @@ from ssljax.baselines.parts.kernels import (
     predict_proba,
     reached_through,
 )
-from ssljax.baselines.parts.padding import padded_components, padded_training
 from ssljax.contract import (
     Report,
     bad_labels,
-    canonical,
     check_labels,
     gather_labelled,
     one_hot,
     pytree,
     static,
 )
-from ssljax.docstrings import documented
+from ssljax.definitions import configuration, fitting, preparation, training
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import METRIC
 from ssljax.geometry.graph import propagate
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH
-from ssljax.settings import (
-    COUNT,
-    MAX_LABELS,
-    NON_NEGATIVE,
-    POSITIVE,
-    SIZE,
-    configuration,
-    preparation,
-    setting,
-    varied,
-)
+from ssljax.settings import COUNT, MAX_LABELS, NON_NEGATIVE, POSITIVE, Size, setting, size, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Belkin, Niyogi and Sindhwani, "Manifold Regularization: A Geometric Framework for
 Learning from Labeled and Unlabeled Examples", JMLR, 2006."""
-
-
-def default_landmarks(n_rows: int) -> int:
-    """Full rank is much the most accurate, but N x 2000 features suit only a modest N."""
-    return min(n_rows, 2000) if n_rows <= 10_000 else 500
 
 
 @configuration(SOURCE)
@@ -108,22 +90,6 @@ class Prepared:
     roughness: Array
     component: Array
 
-    def padded(self) -> "Prepared":
-        """All that training reads, at a rung of rows and of features, which are zeros."""
-        n_rows, rank = rung(len(self.component)), rung(len(self.roughness))
-        features = KernelFeatures(
-            cast(Any, None),
-            pad_to(self.features.projection, rank, rank),
-            pad_to(self.features.values, n_rows, rank),
-        )
-        component = padded_components(self.component, n_rows)
-        return Prepared(features, pad_to(self.roughness, rank), component)
-
-    def restored(self, model: KernelModel) -> KernelModel:
-        """A model of the ``padded`` preparation, as one of this."""
-        coefficients = model.coefficients[: len(self.roughness)]
-        return dataclasses.replace(model, rows=self.features.landmarks, coefficients=coefficients)
-
 
 @preparation(SOURCE)
 def prepare(
@@ -131,14 +97,13 @@ def prepare(
     X: Array,
     *,
     kernel_width: ArrayLike = KERNEL_WIDTH,
-    n_landmarks: int | None = setting(
-        None,
-        SIZE,
+    n_landmarks: Size = size(
+        # Full rank is much the most accurate, but N x 2000 features suit only a modest N.
+        lambda sizes: 2000 if sizes.n_rows <= 10_000 else 500,
         "The kernel's rank. None: N up to 2000, and 500 beyond 10,000 rows.",
-        static=True,
     ),
     power: int = setting(2, COUNT, "The power of the graph's Laplacian.", static=True),
-    n_neighbors: int | None = N_NEIGHBORS,
+    n_neighbors: Size = N_NEIGHBORS,
     edge_width: ArrayLike = varied(EDGE_WIDTH, default=0.35),
     graph: Array | BCOO | None = GRAPH,
     counts: Array | None = COUNTS,
@@ -175,8 +140,7 @@ def prepare(
         metric=metric,
         neighbor_search=neighbor_search,
     )
-    rank = default_landmarks(len(X)) if n_landmarks is None else n_landmarks
-    features = kernel_features(landmark_key, base.rows, kernel_width, rank)
+    features = kernel_features(landmark_key, base.rows, kernel_width, n_landmarks)
     smooth = graphs.root_degree(base.graph) * features.values
     rough = xp.fori_loop(0, power, lambda _, v: v - propagate(base.graph, v), smooth)
     roughness, rotation = xp.linalg.eigh(matmul(smooth.T, rough) / len(X))
@@ -200,7 +164,7 @@ def _ridge(A: Array, b: Array) -> Array:
     return solve_triangular(R[:n_columns, :n_columns], R[:n_columns, n_columns:])
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelModel:
     """Solve the least-squares problem directly. It draws nothing from ``key``.
 
@@ -215,11 +179,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
-@padded_training(pads_classes=False)
-def _train(prepared: Prepared, y: Array, config: Config) -> KernelModel:
     index, used, too_many = gather_labelled(y, config.max_labels)
     bias = class_shares(None, y, config.n_classes)
     targets = jnp.where(used[:, None], one_hot(y[index], config.n_classes) - bias, 0)
@@ -231,23 +190,9 @@ def _train(prepared: Prepared, y: Array, config: Config) -> KernelModel:
     weights = shrink[:, None] * _ridge(design, targets)
 
     reached = reached_through(prepared.features, prepared.component, y)
-    failed = too_many | bad_labels(y, config.n_classes)
+    failed = too_many | bad_labels(y, config.n_classes) | prepared.features.landmarks.frame.failed
     report = Report(jnp.int32(1), jnp.array(True), reached, failed)
     return linear_model(prepared.features, weights, bias, y, report)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> KernelModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import laprls
-    >>> model = laprls.fit(key, X, y, laprls.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -14,11 +14,11 @@ unlabelled rows, which makes memory linear.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jax import Array
 
-from ssljax.arrays import jit, xp
+from ssljax.arrays import xp
 from ssljax.baselines.parts.boosting import (
     MAX_ROUNDS,
     RIDGE,
@@ -31,11 +31,11 @@ from ssljax.baselines.parts.boosting import (
     supervised_weights,
 )
 from ssljax.baselines.parts.learner import class_targets, draw, learn, votes
-from ssljax.contract import canonical, check_labels, gather_labelled, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import check_labels, gather_labelled, one_hot, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.blocks import map_blocks, take
 from ssljax.geometry.distances import matmul, squared_distances
-from ssljax.settings import MAX_LABELS, POSITIVE, configuration, setting, varied
+from ssljax.settings import MAX_LABELS, POSITIVE, setting, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -125,7 +125,7 @@ def step_size(chosen: Array, A: Array, B: Array) -> Array:
     return xp.log(xp.sum(chosen * B) / xp.sum(chosen * A)) / 4
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     """Boost from H = 0. ``key`` draws each round's sample.
 
@@ -140,11 +140,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(key, prepared, y, canonical(config))
-
-
-@jit
-def _train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     features, n_classes = prepared.features.values, config.n_classes
     similar = similarities(prepared, y, config)
 
@@ -169,18 +164,4 @@ def _train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble
     return ensemble(prepared, y, supervised_weights(prepared, y, config), rounds, too_many)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> Ensemble:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import mcssb
-    >>> model = mcssb.fit(key, X, y, mcssb.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -14,23 +14,21 @@ scores everywhere else, each by its number of labels, which drowns their local d
 """
 
 import dataclasses
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
-from ssljax.arrays import repeat_while
 from ssljax.baselines.parts.answers import answer
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare, root_degree
-from ssljax.baselines.parts.padding import padded_training
-from ssljax.contract import Report, bad_labels, canonical, check_labels, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import Report, bad_labels, check_labels, one_hot, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.graph import Graph
+from ssljax.geometry.loops import repeat_while
 from ssljax.geometry.solve import differentiable_solve
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import COUNT, Range, configuration, setting
+from ssljax.settings import COUNT, Range, setting
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -65,26 +63,6 @@ class Config:
     max_iter: int = setting(5000, COUNT, "The most conjugate-gradient steps.")
 
 
-@documented(SOURCE)
-def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
-    """Solve for u by conjugate gradients. It draws nothing from ``key``.
-
-    The probabilities are a softmax of u over its mean size, and are not calibrated.
-
-    {train}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import poisson
-    >>> prepared = poisson.prepare(key, X)
-    >>> poisson.train(key, prepared, y, poisson.Config(2)).probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
 def _decayed_laplacian(graph: Graph, decay: Array, v: Array) -> Array:
     """``(I - S + decay) v``."""
     return v - flow(graph, v) + decay * v
@@ -109,8 +87,23 @@ def _centred(u: Array, weight: Array, component: Array) -> Array:
     return u - sums[:, 1:] / sums[:, :1]
 
 
-@padded_training(pads_classes=True)
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
+@training(SOURCE)
+def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
+    """Solve for u by conjugate gradients. It draws nothing from ``key``.
+
+    The probabilities are a softmax of u over its mean size, and are not calibrated.
+
+    {train}
+
+    Examples
+    --------
+    {six rows}
+    >>> from ssljax.baselines import poisson
+    >>> prepared = poisson.prepare(key, X)
+    >>> poisson.train(key, prepared, y, poisson.Config(2)).probabilities.argmax(axis=1).tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    check_labels(y, len(prepared.component))
     graph, root, labels = prepared.graph, root_degree(prepared.graph), one_hot(y, config.n_classes)
     counts = jax.ops.segment_sum(labels, prepared.component, len(y))[prepared.component]
     total = jnp.sum(counts, axis=1, keepdims=True)
@@ -131,23 +124,10 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
         jnp.sum(jnp.abs(u), where=can_vary) / jnp.maximum(jnp.sum(can_vary), 1), 1e-30
     )
     reached = total[:, 0] > 0
-    report = Report(solution.steps, solution.converged, reached, bad_labels(y, config.n_classes))
+    failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
+    report = Report(solution.steps, solution.converged, reached, failed)
     mass = jax.nn.softmax(u / usual, where=counts > 0)
     return TransductiveModel(answer(mass, y, reached), report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import poisson
-    >>> model = poisson.fit(key, X, y, poisson.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

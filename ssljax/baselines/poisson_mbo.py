@@ -13,22 +13,21 @@ reaches do not count towards the shares. And s is found by resilient steps, not 
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import repeat, repeat_while
 from ssljax.baselines import poisson
 from ssljax.baselines.parts.answers import CLASS_SHARES, answer, class_shares
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare
-from ssljax.baselines.parts.padding import padded_training
-from ssljax.contract import canonical, check_labels, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import check_labels, one_hot, static
+from ssljax.definitions import configuration, fitting, training
+from ssljax.geometry.loops import repeat, repeat_while
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import NON_NEGATIVE, Range, configuration, declarations, setting, varied
+from ssljax.settings import NON_NEGATIVE, Range, declarations, setting, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -106,7 +105,7 @@ def balance(scores: Array, counted: Array, shares: Array, offsets: Array) -> Arr
     ).best
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     """Solve Poisson's equation, then diffuse and threshold. It draws nothing from ``key``.
 
@@ -125,11 +124,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
-@padded_training(pads_classes=True)
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     n_classes, graph = config.n_classes, prepared.graph
     first = poisson.Config(n_classes, decay=config.decay, max_iter=config.max_iter)
     start = poisson.train(jax.random.key(0), prepared, y, first)
@@ -177,18 +171,4 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     return TransductiveModel(probabilities, report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import poisson_mbo
-    >>> model = poisson_mbo.fit(key, X, y, poisson_mbo.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -18,10 +18,9 @@ from typing import Any
 
 from jax import Array
 
-from ssljax.arrays import jit, xp
+from ssljax.arrays import xp
 from ssljax.baselines.parts.boosting import (
     MAX_ROUNDS,
-    N_NEIGHBORS,
     RIDGE,
     SAMPLE,
     Ensemble,
@@ -32,13 +31,13 @@ from ssljax.baselines.parts.boosting import (
     supervised_weights,
 )
 from ssljax.baselines.parts.learner import draw, learn, votes
-from ssljax.contract import canonical, check_labels, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import check_labels, one_hot, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.blocks import take
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Links
 from ssljax.geometry.neighbors import Nearest
-from ssljax.settings import NON_NEGATIVE, SIZE, configuration, setting
+from ssljax.settings import NON_NEGATIVE, SIZE, setting
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -68,10 +67,7 @@ class Config:
     _: dataclasses.KW_ONLY
     lam: float = setting(1.0, NON_NEGATIVE, "The weight of the unlabelled rows' cost.")
     n_neighbors: int | None = setting(
-        None,
-        SIZE,
-        "How many of the prepared neighbours to use. None: all.",
-        in_estimator=N_NEIGHBORS,
+        None, SIZE, "How many of the prepared neighbours to use. None: all."
     )
     sample: float = SAMPLE
     ridge: float = RIDGE
@@ -118,7 +114,7 @@ def step_sizes(chosen: Array, P: Array, Q: Array) -> Array:
     return xp.log(right / xp.maximum(wrong, _LEAST_WRONG * right)) / 2
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     """Boost from f = 0, with z from a fit to the labelled rows. ``key`` draws the samples.
 
@@ -133,11 +129,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(key, prepared, y, canonical(config))
-
-
-@jit
-def _train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
     features, most = prepared.features.values, prepared.neighbors.index.shape[1]
     k: Any = most if config.n_neighbors is None else config.n_neighbors
     links = affinities(prepared.neighbors, xp.clip(k, 1, most))
@@ -169,20 +160,4 @@ def _train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble
     return ensemble(prepared, y, supervised, rounds, (k < 1) | (k > most))
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> Ensemble:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import regboost
-    >>> model = regboost.fit(key, X, y, regboost.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    if isinstance(config.n_neighbors, int):
-        options = {"n_neighbors": config.n_neighbors} | options
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

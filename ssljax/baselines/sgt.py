@@ -13,7 +13,7 @@ weights, scaled as the paper's to sum to 1 for each row, and set each class agai
 """
 
 import dataclasses
-from typing import Any, cast
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +21,7 @@ from jax import Array, lax
 from jax.experimental.sparse import BCOO
 from jax.typing import ArrayLike
 
-from ssljax.arrays import pad_to, rung, xp
+from ssljax.arrays import xp
 from ssljax.baselines.parts.answers import CLASS_SHARES, answer, class_shares
 from ssljax.baselines.parts.graphs import (
     EDGE_WIDTH,
@@ -31,17 +31,15 @@ from ssljax.baselines.parts.graphs import (
     own_graph,
     root_degree,
 )
-from ssljax.baselines.parts.padding import padded_components, padded_training
 from ssljax.contract import (
     Report,
     bad_labels,
-    canonical,
     check_labels,
     gather_labelled,
     pytree,
     static,
 )
-from ssljax.docstrings import documented
+from ssljax.definitions import configuration, fitting, preparation, training
 from ssljax.geometry.derivatives import without_gradient
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
@@ -49,21 +47,11 @@ from ssljax.geometry.frame import METRIC, fit_frame
 from ssljax.geometry.graph import components, from_table, reached_by
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH, counted
 from ssljax.geometry.transduction import PointCloud, TransductiveModel, predict_proba
-from ssljax.settings import (
-    COUNT,
-    MAX_LABELS,
-    SIZE,
-    Range,
-    configuration,
-    preparation,
-    setting,
-    varied,
-)
+from ssljax.settings import COUNT, MAX_LABELS, Range, Size, setting, size, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Joachims, "Transductive Learning via Spectral Graph Partitioning", ICML, 2003."""
-N_EIGENVECTORS = 40
 _C = 3200
 _NO_GRADIENT = "SGT finds its cut by bisection, which has no gradient."
 
@@ -106,16 +94,6 @@ class Prepared:
     steps: Array
     converged: Array
 
-    def padded(self) -> "Prepared":
-        """All that training reads, at a rung of rows."""
-        n_rows, left_out = rung(len(self.component)), cast(PointCloud, None)
-        vectors, component = pad_to(self.vectors, n_rows), padded_components(self.component, n_rows)
-        return Prepared(left_out, vectors, component, self.steps, self.converged)
-
-    def restored(self, model: Any) -> Any:
-        """A model of the ``padded`` preparation, as one of this."""
-        return dataclasses.replace(model, rows=self.rows)
-
 
 def _without_constant(vectors: Array, root: Array) -> Array:
     """Drop the direction ``root`` [N, 1] from the orthonormal columns [N, d + 1].
@@ -133,19 +111,24 @@ def unit_edges(index: Array, weight: Array, counts: Array | None) -> Array:
     return weight / xp.maximum(xp.sum(weight, axis=1, keepdims=True), 1e-30)
 
 
+def _usual_eigenvectors(sizes: Any) -> int:
+    if sizes.is_coarse:  # Further eigenvectors of few distinct rows would single out rare ones.
+        return min(40, max(2 * sizes.n_classes, sizes.n_rows // 20))
+    return 40
+
+
 @preparation(SOURCE)
 def prepare(
     key: Array,
     X: Array,
     *,
-    n_neighbors: int | None = N_NEIGHBORS,
+    n_neighbors: Size = N_NEIGHBORS,
     edge_width: ArrayLike = varied(EDGE_WIDTH, default=1.0),
-    n_eigenvectors: int | None = setting(
-        None,
-        SIZE,
-        f"The cut lies in their span. None: {N_EIGENVECTORS}, or N - 1 if that is less. An "
-        "estimator takes fewer for a coarse table of few distinct rows.",
-        static=True,
+    n_eigenvectors: Size = size(
+        _usual_eigenvectors,
+        "The cut lies in their span. None: 40, or N - 1 if that is less, or fewer for a coarse "
+        "table of few distinct rows.",
+        of_others=True,
     ),
     max_iter: ArrayLike = setting(
         5000, COUNT, "The most products with the graph in the search for eigenvectors."
@@ -178,8 +161,7 @@ def prepare(
     (6, 2)
     """
     frame, points = fit_frame(X, metric)
-    n_rows = len(points)
-    d = min(N_EIGENVECTORS, n_rows - 1) if n_eigenvectors is None else n_eigenvectors
+    n_rows, d = len(points), n_eigenvectors
     if not 0 < d < n_rows:
         raise ValueError(f"n_eigenvectors={d} must be from 1 to {n_rows - 1} for {n_rows} rows.")
     if graph is None:
@@ -213,7 +195,7 @@ def _minimum_on_sphere(G: Array, b: Array, radius: Array) -> Array:
     return matmul(basis, b / (above_lowest + jnp.exp(lax.fori_loop(0, 24, halve, start)[0])))
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     """Cut each class from the rest. It draws nothing from ``key``.
 
@@ -230,11 +212,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
-@padded_training(pads_classes=False)
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     index, used, too_many = gather_labelled(y, config.max_labels)
     reached = reached_by(prepared.component, y >= 0)
     # Length meant for rows that no label reaches would go to wiggles among the others.
@@ -257,23 +234,9 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     shares = jnp.clip(class_shares(config.class_shares, y, config.n_classes), 1e-6, 1 - 1e-6)
     scores = jax.vmap(cut, out_axes=1)(jnp.arange(config.n_classes), shares)
     scores = without_gradient(scores, (prepared, config), _NO_GRADIENT)
-    failed = too_many | bad_labels(y, config.n_classes)
+    failed = too_many | bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     report = Report(prepared.steps, prepared.converged, reached, failed)
     return TransductiveModel(answer(jax.nn.softmax(scores), y, reached), report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import sgt
-    >>> model = sgt.fit(key, X, y, sgt.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

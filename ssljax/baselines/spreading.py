@@ -11,24 +11,22 @@ size: a small residual over all rows would leave the far ones as noise.
 """
 
 import dataclasses
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import repeat_while
 from ssljax.baselines.parts.answers import answer
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare
-from ssljax.baselines.parts.padding import padded_training
-from ssljax.contract import Report, bad_labels, canonical, check_labels, one_hot, static
-from ssljax.docstrings import documented
+from ssljax.contract import Report, bad_labels, check_labels, one_hot, static
+from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.derivatives import implicit
 from ssljax.geometry.graph import Graph, reached_by
+from ssljax.geometry.loops import repeat_while
 from ssljax.geometry.solve import Solution
 from ssljax.geometry.transduction import TransductiveModel, predict_proba
-from ssljax.settings import COUNT, Range, configuration, setting
+from ssljax.settings import COUNT, Range, setting
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
@@ -62,24 +60,6 @@ class Config:
     max_iter: int = setting(5000, COUNT, "The most products with the graph.")
 
 
-@documented(SOURCE)
-def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
-    """Iterate to F, and divide each row by its sum. It draws nothing from ``key``.
-
-    {train}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import spreading
-    >>> prepared = spreading.prepare(key, X)
-    >>> spreading.train(key, prepared, y, spreading.Config(2)).probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
 def _system(graph: Graph, alpha: Array, F: Array) -> Array:
     """``(I - alpha S) F``."""
     return F - alpha * flow(graph, F)
@@ -102,8 +82,21 @@ def _spread(
     return Solution(*repeat_while(lambda s: ~s[3] & (s[2] < max_steps), step, start)[1:])
 
 
-@padded_training(pads_classes=True)
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
+@training(SOURCE)
+def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
+    """Iterate to F, and divide each row by its sum. It draws nothing from ``key``.
+
+    {train}
+
+    Examples
+    --------
+    {six rows}
+    >>> from ssljax.baselines import spreading
+    >>> prepared = spreading.prepare(key, X)
+    >>> spreading.train(key, prepared, y, spreading.Config(2)).probabilities.argmax(axis=1).tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    check_labels(y, len(prepared.component))
     source, alpha = _SOURCE * one_hot(y, config.n_classes), jnp.float32(config.alpha)
     spread = lax.stop_gradient(Partial(_spread, prepared.graph, alpha))
     F, steps, converged = spread(source, tolerance=_TOLERANCE, max_steps=config.max_iter)
@@ -114,24 +107,11 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
 
     size = lax.stop_gradient(jnp.sum(F, axis=1))
     reached = reached_by(prepared.component, y >= 0) & ((size > _FAINTEST) | ~converged)
-    report = Report(steps, converged, reached, bad_labels(y, config.n_classes))
+    failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
+    report = Report(steps, converged, reached, failed)
     # The size cancels, but the gradient of a division by it would square it, and overflow.
     mass = F / jnp.where(size > 0, size, 1)[:, None]
     return TransductiveModel(answer(mass, y, reached), report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import spreading
-    >>> model = spreading.fit(key, X, y, spreading.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -13,14 +13,14 @@ makes sense when few are unlabelled. More than two classes are set one against t
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import repeat_while, stage, xp
+from ssljax.arrays import xp
 from ssljax.baselines.parts import graphs
 from ssljax.baselines.parts.answers import CLASS_SHARES, class_shares
 from ssljax.baselines.parts.kernels import (
@@ -32,27 +32,19 @@ from ssljax.baselines.parts.kernels import (
     predict_proba,
     reached_through,
 )
-from ssljax.contract import Report, bad_labels, canonical, check_labels, one_hot, pytree, static
-from ssljax.docstrings import documented
+from ssljax.contract import Report, bad_labels, check_labels, one_hot, pytree, static
+from ssljax.definitions import configuration, fitting, preparation, training
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import METRIC
+from ssljax.geometry.isolation import near_labels
+from ssljax.geometry.loops import repeat_while
 from ssljax.geometry.neighbors import NEIGHBOR_SEARCH
-from ssljax.settings import (
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    SIZE,
-    configuration,
-    preparation,
-    setting,
-    varied,
-)
+from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, Size, setting, size, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Chapelle and Zien, "Semi-Supervised Classification by Low Density Separation",
 AISTATS, 2005."""
-N_LANDMARKS = 500
 _DOUBLINGS = 10
 _ROUGH, _FINE = 1e-4, 1e-6  # A stage ends when a step promises under this share of the loss.
 
@@ -90,8 +82,9 @@ class Config:
 
 @pytree
 class Prepared:
-    """The kernel's ``features``, and each row's component of the neighbour graph."""
+    """The rows as ``points`` and as the kernel's ``features``, and their graph's components."""
 
+    points: Array
     features: KernelFeatures
     component: Array
 
@@ -102,9 +95,7 @@ def prepare(
     X: Array,
     *,
     kernel_width: ArrayLike = varied(KERNEL_WIDTH, default=1.5),
-    n_landmarks: int | None = setting(
-        None, SIZE, f"The kernel's rank. None: {N_LANDMARKS}, or N if that is less.", static=True
-    ),
+    n_landmarks: Size = size(lambda sizes: 500, "The kernel's rank. None: 500, or N if less."),
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
 ) -> Prepared:
@@ -127,8 +118,8 @@ def prepare(
     """
     search_key, landmark_key = xp.random.split(key)
     base = graphs.prepare(search_key, X, metric=metric, neighbor_search=neighbor_search)
-    rank = min(N_LANDMARKS, len(X)) if n_landmarks is None else n_landmarks
-    return Prepared(kernel_features(landmark_key, base.rows, kernel_width, rank), base.component)
+    features = kernel_features(landmark_key, base.rows, kernel_width, n_landmarks)
+    return Prepared(base.rows.points, features, base.component)
 
 
 class _Descent(NamedTuple):
@@ -202,7 +193,7 @@ def _descend(
     return end.w, end.steps, end.heat > 1
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelModel:
     """Anneal the weight of the unlabelled rows, and descend. It draws nothing from ``key``.
 
@@ -217,11 +208,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    return _train(prepared, y, canonical(config))
-
-
-@stage
-def _train(prepared: Prepared, y: Array, config: Config) -> KernelModel:
     features = prepared.features.values
     n_machines = 1 if config.n_classes == 2 else config.n_classes
     signs = jnp.where(y >= 0, 2 * one_hot(y, config.n_classes).T - 1, 0)[:n_machines]
@@ -231,23 +217,10 @@ def _train(prepared: Prepared, y: Array, config: Config) -> KernelModel:
     if config.n_classes == 2:
         w, bias = jnp.concatenate([w, -w]), jnp.concatenate([bias, -bias])
     reached = reached_through(prepared.features, prepared.component, y)
+    reached &= near_labels(prepared.points, y)
     failed = bad_labels(y, config.n_classes) | prepared.features.landmarks.frame.failed
     report = Report(jnp.max(steps), jnp.all(converged), reached, failed)
     return linear_model(prepared.features, w.T / 2, bias / 2, y, report)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> KernelModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax.baselines import tsvm
-    >>> model = tsvm.fit(key, X, y, tsvm.Config(2))
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

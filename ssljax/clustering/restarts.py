@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from ssljax.arrays import repeat_while, xp
+from ssljax.arrays import xp
 from ssljax.contract import pytree
+from ssljax.geometry.loops import repeat_while
 
 _SAMPLE_ROWS = 20_000
 

@@ -1,15 +1,15 @@
 """ClusterReg: classification regularised by a soft partition (Soares, Chen and Yao, 2012).
 
-Equation numbers are the paper's. Read in this order: ``penalty``, ``objective``, ``starts``,
-``problem``, then the two trainers, ``autodiff`` and ``scg``. ``profiles`` is ``penalty``, tuned.
+Equation numbers are the paper's. Read in this order: ``penalty``, ``neighbors``, ``objective``,
+``starts``, ``problem``, ``course``, and then the two trainers, ``autodiff`` and ``scg``.
 """
 
 from ssljax.clusterreg.autodiff import train_with
-from ssljax.clusterreg.method import default_options as default_options
 from ssljax.clusterreg.method import fit, predict_proba, train
+from ssljax.clusterreg.neighbors import top_neighbors
 from ssljax.clusterreg.networks import MLP, RBF, Linear
 from ssljax.clusterreg.objective import cross_entropy, loss, squared_error, targets
-from ssljax.clusterreg.penalty import penalty_matrix, top_neighbors
+from ssljax.clusterreg.penalty import penalty_matrix
 from ssljax.clusterreg.problem import SOURCE as SOURCE
 from ssljax.clusterreg.problem import Config, prepare
 from ssljax.clusterreg.starts import initial_labels

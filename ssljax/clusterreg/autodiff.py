@@ -8,41 +8,34 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
-from ssljax.arrays import jit, repeat
+from ssljax.clusterreg.course import End, Start, finish, start
 from ssljax.clusterreg.networks import Network, squared_weights
 from ssljax.clusterreg.objective import RowLoss, cross_entropy, mean_loss, with_given
-from ssljax.clusterreg.problem import (
-    PRETRAINING,
-    SETTLING_STEPS,
-    Config,
-    Model,
-    Prepared,
-    finish,
-    start,
-)
+from ssljax.clusterreg.problem import PRETRAINING, SETTLING_STEPS, Config, Model, Prepared
 from ssljax.contract import canonical
 from ssljax.geometry.blocks import shard_rows
+from ssljax.geometry.loops import repeat
 
 
-@partial(jit, static_argnames=("network", "optimizer", "row_loss"))
-def _train_with(
+def descend_by_optax(
     key: Array,
-    prepared: Prepared,
+    first: Start,
+    points: Array,
     y: Array,
     config: Config,
     network: Network,
     optimizer: optax.GradientTransformation,
     row_loss: RowLoss,
-) -> Model:
-    begun = start(prepared, y, config)
-    points = shard_rows(prepared.points)
+) -> End:
+    """Pretraining and training in one loop."""
+    points = shard_rows(points)
     n_rows, n_pretraining = len(points), PRETRAINING[config.init]
     n_steps = n_pretraining + config.max_iter
     optimizer = optax.with_extra_args_support(optimizer)
-    init_key, batch_key = jax.random.fold_in(key, 2), jax.random.fold_in(key, 3)
+    batch_key = jax.random.fold_in(key, 3)
 
     def descend(state: tuple[Any, Any], rows: Array | slice, labels: Array) -> tuple[Any, Any]:
-        table = jax.tree.map(lambda slots: slots[:, rows], begun.teachers)
+        table = jax.tree.map(lambda slots: slots[:, rows], first.terms)
 
         def objective(params: Any) -> Array:
             fit = mean_loss(network.apply(params, points[rows]), table, labels, row_loss)
@@ -60,24 +53,30 @@ def _train_with(
         state, before = carry
         output = jax.nn.softmax(network.apply(state[0], points))
         before = jnp.where(step == n_steps - SETTLING_STEPS, output, before)
-        labels = jnp.where(step < n_pretraining, begun.labels, with_given(output, y))
+        labels = jnp.where(step < n_pretraining, first.labels, with_given(output, y))
         if config.batch_size is None or config.batch_size >= n_rows:
             return descend(state, slice(None), labels), before
         shape = -(-n_rows // config.batch_size), config.batch_size
         batches = jax.random.randint(jax.random.fold_in(batch_key, step), shape, 0, n_rows)
         return lax.scan(lambda s, rows: (descend(s, rows, labels), None), state, batches)[0], before
 
-    params = network.init(init_key, points, config.n_classes)
+    params = network.init(key, points, config.n_classes)
     logits = network.apply(params, points)
-    if logits.shape != begun.labels.shape:
+    if logits.shape != first.labels.shape:
         raise ValueError(
-            f"network.apply must give {begun.labels.shape} logits, not {logits.shape}."
+            f"network.apply must give {first.labels.shape} logits, not {logits.shape}."
         )
     (params, _), before = repeat(
         n_steps, iterate, ((params, optimizer.init(params)), jnp.zeros_like(logits))
     )
-    after = jax.nn.softmax(network.apply(params, points))
-    return finish(prepared, begun.report, network, params, after, before)
+    return End(params, jax.nn.softmax(network.apply(params, points)), before)
+
+
+@partial(jax.jit, static_argnums=4)
+def _train_with(key: Array, prepared: Prepared, y: Array, config: Config, parts: tuple) -> Model:
+    first, report = start(key, prepared, y, config)
+    end = descend_by_optax(key, first, prepared.points, y, config, *parts)
+    return finish(prepared, report, parts[0], end)
 
 
 def train_with(
@@ -139,4 +138,4 @@ def train_with(
     >>> model.probabilities.argmax(axis=1).tolist()
     [0, 0, 0, 1, 1, 1]
     """
-    return _train_with(key, prepared, y, canonical(config), network, optimizer, row_loss)
+    return _train_with(key, prepared, y, canonical(config), (network, optimizer, row_loss))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import jax
-from jax import Array
+import jax.numpy as jnp
+from jax import Array, lax
 
-from ssljax.arrays import xp
 from ssljax.clustering.centroids import lloyd, seeding_draws
 from ssljax.clustering.restarts import best_run, sample_rows
-from ssljax.geometry.distances import matmul, squared_distances, unit_rows
+from ssljax.geometry.distances import matmul, random_planes, squared_distances
 
 Params = dict[str, Array]
 
@@ -27,11 +27,12 @@ class Network(Protocol):
 def squared_weights(network: Network, params: Any) -> Array:
     """What weight decay shrinks: every matrix in ``params``, or in ``network.decayed(params)``."""
     leaves = jax.tree.leaves(network.decayed(params) if hasattr(network, "decayed") else params)
-    return xp.asarray(sum(xp.sum(xp.square(leaf)) for leaf in leaves if xp.ndim(leaf) > 1))
+    return jnp.asarray(sum(jnp.sum(jnp.square(leaf)) for leaf in leaves if jnp.ndim(leaf) > 1))
 
 
-def _zero_layer(n_inputs: int, n_classes: int) -> Params:
-    weight = xp.zeros((n_classes, n_inputs), xp.float32)
+def zero_layer(n_inputs: int, n_classes: int) -> Params:
+    """An output layer that gives every class the same probability."""
+    weight = jnp.zeros((n_classes, n_inputs), jnp.float32)
     return {"output_weight": weight, "output_bias": weight[:, 0]}
 
 
@@ -73,18 +74,18 @@ class MLP:
     hidden_units: int = 32
 
     def init(self, key: Array, X: Array, n_classes: int) -> Params:
+        """A random hidden layer, and an output layer of zeros."""
+        return self.hidden_layer(key, X.shape[1]) | zero_layer(self.hidden_units, n_classes)
+
+    def hidden_layer(self, key: Array, n_inputs: int) -> Params:
         """After Nguyen and Widrow (1990): steep units in few dimensions, gentle ones in many."""
-        n_inputs = X.shape[1]
-        draws = xp.random.uniform(key, (self.hidden_units, n_inputs + 1), xp.float32, -1, 1)
+        normals, offsets = random_planes(key, self.hidden_units, n_inputs)
         steepness = self.hidden_units ** (1 / max(n_inputs, 2))
-        return {
-            "hidden_weight": steepness * unit_rows(draws[:, :n_inputs]),
-            "hidden_bias": steepness * draws[:, n_inputs],
-        } | _zero_layer(self.hidden_units, n_classes)
+        return {"hidden_weight": steepness * normals, "hidden_bias": steepness * offsets}
 
     def apply(self, params: Params, X: Array) -> Array:
         """``tanh(X W^T + b) V^T + c``."""
-        hidden = xp.tanh(matmul(X, params["hidden_weight"].T) + params["hidden_bias"])
+        hidden = jnp.tanh(matmul(X, params["hidden_weight"].T) + params["hidden_bias"])
         return _output(params, hidden)
 
 
@@ -111,7 +112,7 @@ class Linear:
 
     def init(self, key: Array, X: Array, n_classes: int) -> Params:
         """Zeros."""
-        return _zero_layer(X.shape[1], n_classes)
+        return zero_layer(X.shape[1], n_classes)
 
     def apply(self, params: Params, X: Array) -> Array:
         """``X V^T + c``."""
@@ -156,13 +157,13 @@ class RBF:
         """The Gaussians' variance is twice the mean squared distance to the nearest centre."""
         sample = sample_rows(key, X, self.hidden_units)
         run = best_run(lloyd(sample, seeding_draws(key, 1, self.hidden_units), 20))
-        centers, variance = run.parameters[0], X.shape[1] * xp.maximum(2 * run.cost, 1e-2)
-        return {"centers": centers, "variance": variance} | _zero_layer(len(centers), n_classes)
+        centers, variance = run.parameters[0], X.shape[1] * jnp.maximum(2 * run.cost, 1e-2)
+        return {"centers": centers, "variance": variance} | zero_layer(len(centers), n_classes)
 
     def apply(self, params: Params, X: Array) -> Array:
         """``exp(-|x - c|^2 / (2 variance)) V^T + c``."""
         exponent = squared_distances(X, params["centers"]) / (2 * params["variance"])
-        return _output(params, xp.stop_gradient(xp.exp(-exponent)))
+        return _output(params, lax.stop_gradient(jnp.exp(-exponent)))
 
     def decayed(self, params: Params) -> Array:
         """The centres are places, not weights."""

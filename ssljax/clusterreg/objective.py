@@ -1,8 +1,8 @@
 """The loss (Eqs. 1 and 8).
 
-Both of its terms are a weighted sum of losses between a row's output and some rows' labels. A
-labelled row has one teacher, itself, with weight 1. An unlabelled row has its V neighbours,
-each with weight ``lam * max(q_n) * P(q_n, q_k) / V``.
+It is a weighted sum of terms, each the loss between a row's output and some row's label. A labelled
+row has one term, for its own label, with weight 1. An unlabelled row has one for each of its V
+neighbours, with weight ``lam * max(q_n) * P(q_n, q_k) / V``.
 """
 
 from collections.abc import Callable
@@ -11,19 +11,20 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import xlogy
+from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
-from ssljax.clusterreg.penalty import Neighbors
-from ssljax.clusterreg.profiles import sin_power
+from ssljax.clusterreg.neighbors import Neighbors
+from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, check_rows, pytree
-from ssljax.geometry.blocks import take
+from ssljax.geometry.blocks import entrywise, take
+from ssljax.geometry.tables import leading, with_loops
 
 RowLoss = Callable[[Array, Array], Array]  # Logits [M, G], labels [M, G] -> [M].
 
 
 @pytree
-class Teachers:
+class Terms:
     """The rows whose labels each row learns from, and their weights: both [V, N]."""
 
     index: Array
@@ -102,68 +103,58 @@ def squared_error(logits: Array, labels: Array) -> Array:
 
 def penalties(neighbors: Neighbors, kappa: ArrayLike, n_neighbors: ArrayLike) -> Array:
     """[N, width]: Eq. 2 for the first ``n_neighbors`` columns of the table, and 0 after them."""
-    in_use = xp.arange(neighbors.index.shape[1]) < n_neighbors
-    return xp.where(in_use, sin_power(neighbors.similarity, kappa), 0)
+    return entrywise(Partial(sin_power, kappa=kappa), leading(neighbors.similarity, n_neighbors))
 
 
-def teachers(
-    y: Array,
-    memberships: Array,
-    neighbors: Neighbors,
-    lam: ArrayLike,
-    kappa: ArrayLike,
-    n_neighbors: ArrayLike | None = None,
-) -> Teachers:
-    """The weights of Eq. 1. ``n_neighbors`` (default: all) selects a prefix of the table."""
-    n_rows, width = neighbors.index.shape
-    check_labels(y, n_rows)
-    if len(memberships) != n_rows:
-        raise ValueError(f"memberships has {len(memberships)} rows, but neighbors has {n_rows}.")
-    n_neighbors = width if n_neighbors is None else n_neighbors
-    density = xp.max(memberships, axis=1, keepdims=True)
-    weight = lam * density / n_neighbors * penalties(neighbors, kappa, n_neighbors)
-    labelled = xp.asarray(y)[:, None] >= 0
-    own = xp.arange(n_rows, dtype=neighbors.index.dtype)[:, None]
-    return Teachers(
-        xp.where(labelled, own, neighbors.index).T,
-        xp.where(labelled, xp.arange(width) == 0, weight).T,
-    )
+def loss_terms(
+    y: Array, memberships: Array, index: Array, penalty: Array, lam: ArrayLike, V: ArrayLike
+) -> Terms:
+    """Those of Eq. 1, for the neighbours ``index`` and their ``penalty``, both [N, width]."""
+    check_labels(y, len(index))
+    if len(memberships) != len(index):
+        raise ValueError(
+            f"memberships has {len(memberships)} rows, but neighbors has {len(index)}."
+        )
+    weight = lam * memberships.max(axis=1, keepdims=True) / V * penalty
+    index, weight = with_loops(index, weight, y >= 0)
+    return Terms(index.T, weight.T)
 
 
 def with_given(pseudo_labels: Array, y: Array) -> Array:
     """The paper's y-hat [N, G]: the given label where there is one. A constant in gradients."""
     check_rows(pseudo_labels, name="The class scores")
     check_labels(y, len(pseudo_labels))
-    given = xp.one_hot(y, pseudo_labels.shape[1], dtype=pseudo_labels.dtype)
-    return xp.stop_gradient(xp.where(xp.asarray(y)[:, None] >= 0, given, pseudo_labels))
+    given = jax.nn.one_hot(y, pseudo_labels.shape[1], dtype=pseudo_labels.dtype)
+    return lax.stop_gradient(jnp.where(jnp.asarray(y)[:, None] >= 0, given, pseudo_labels))
 
 
-def weighted_labels(teachers: Teachers, labels: Array) -> Array:
+def weighted_labels(terms: Terms, labels: Array) -> Array:
     """[N, G]: ``sum_k weight[k, n] * labels[index[k, n]]``."""
 
     def add(k: Array, total: Array) -> Array:
-        index = lax.dynamic_index_in_dim(teachers.index, k, keepdims=False)
-        weight = lax.dynamic_index_in_dim(teachers.weight, k, keepdims=False)
+        index = lax.dynamic_index_in_dim(terms.index, k, keepdims=False)
+        weight = lax.dynamic_index_in_dim(terms.weight, k, keepdims=False)
         return total + weight[:, None] * take(labels, index)
 
     # A scan over the tables would, under vmap, transpose them at every call.
-    zero = jnp.zeros(labels.shape, jnp.result_type(labels, teachers.weight))
-    return lax.fori_loop(0, len(teachers.index), add, zero, unroll=10)
+    zero = jnp.zeros(labels.shape, jnp.result_type(labels, terms.weight))
+    return lax.fori_loop(0, len(terms.index), add, zero, unroll=10)
 
 
-def mean_loss(logits: Array, teachers: Teachers, labels: Array, row_loss: RowLoss) -> Array:
-    """Eq. 1 for the rows of ``logits`` and ``teachers``; ``labels`` covers all rows."""
-    each = jax.vmap(row_loss, in_axes=(None, 0))(logits, labels[teachers.index])
-    if each.shape != teachers.weight.shape:
+def mean_loss(logits: Array, terms: Terms, labels: Array, row_loss: RowLoss) -> Array:
+    """Eq. 1 for the rows of ``logits`` and ``terms``; ``labels`` covers all rows."""
+    each = jax.vmap(row_loss, in_axes=(None, 0))(logits, labels[terms.index])
+    if each.shape != terms.weight.shape:
         raise ValueError("row_loss must map logits and labels, both [M, G], to losses [M].")
-    return jnp.sum(teachers.weight * each) / len(logits)
+    return jnp.sum(terms.weight * each) / len(logits)
 
 
 def _whole_table(
     y: Array, memberships: Array, neighbors: Neighbors, lam: ArrayLike, kappa: ArrayLike
-) -> Teachers:
-    """``teachers`` from a user's arrays, which may be a slice: JAX would clamp its row numbers."""
-    table = teachers(y, memberships, neighbors, lam, kappa)
+) -> Terms:
+    """``loss_terms`` of a user's arrays, which may be a slice: JAX would clamp its row numbers."""
+    penalty, V = sin_power(neighbors.similarity, kappa), neighbors.index.shape[1]
+    table = loss_terms(jnp.asarray(y), jnp.asarray(memberships), neighbors.index, penalty, lam, V)
     with jax.ensure_compile_time_eval():
         leaves_batch = jnp.any(neighbors.index >= len(y))
     if not isinstance(leaves_batch, jax.core.Tracer) and leaves_batch:
@@ -172,7 +163,7 @@ def _whole_table(
             "or call top_neighbors on the batch's own memberships."
         )
     # Compiled code cannot raise, so there the result is NaN.
-    return Teachers(table.index, jnp.where(table.index < len(y), table.weight, jnp.nan))
+    return Terms(table.index, jnp.where(table.index < len(y), table.weight, jnp.nan))
 
 
 def loss(

@@ -1,30 +1,19 @@
-"""ClusterReg's settings, its label-free work, and what both trainers do first and last."""
+"""ClusterReg's settings, its label-free work, and its model."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any
 
 from jax import Array
 
 from ssljax import clustering
-from ssljax.arrays import pad_to, rung, xp
+from ssljax.clustering.profiles import profiles
+from ssljax.clusterreg.neighbors import Neighbors, rank_neighbors
 from ssljax.clusterreg.networks import Network
-from ssljax.clusterreg.objective import Teachers, penalties, teachers
-from ssljax.clusterreg.penalty import Neighbors, top_neighbors
-from ssljax.clusterreg.starts import cluster_votes, initial_labels, reached_rows, spread_labels
-from ssljax.contract import Report, bad_labels, pytree, static
+from ssljax.contract import Report, pytree, static
+from ssljax.definitions import configuration, preparation
 from ssljax.geometry.frame import METRIC, Frame, fit_frame, in_metric
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH
-from ssljax.settings import (
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    SIZE,
-    Range,
-    configuration,
-    preparation,
-    setting,
-    varied,
-)
+from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, SIZE, Range, Size, setting, size, varied
 
 SOURCE = """Soares, Chen and Yao, "Semisupervised Classification With Cluster Regularization",
 IEEE Transactions on Neural Networks and Learning Systems, 2012."""
@@ -32,7 +21,7 @@ CLUSTERERS = ("kmeans", "gaussian_mixture", "gustafson_kessel", "spectral")
 PRETRAINING = {"clusters": 10, "spread": 50}  # Iterations with the first pseudo-labels held.
 DEFAULT_NEIGHBORS = 30
 SETTLING_STEPS = 5
-_CLUSTERER = setting("spectral", CLUSTERERS, "What gives the memberships.", static=True)
+CLUSTERER = setting("spectral", CLUSTERERS, "What gives the memberships.", static=True)
 
 
 @configuration(SOURCE)
@@ -68,12 +57,6 @@ class Config:
         Range(0, integer=True),
         "V, the rows that each unlabelled row learns from: a prefix of the prepared table. 0 "
         "uses all of it.",
-        in_estimator=setting(
-            None,
-            SIZE,
-            f"V, the rows that each unlabelled row learns from. None: {DEFAULT_NEIGHBORS}, or "
-            "N / K if that is less.",
-        ),
     )
     weight_decay: float = setting(
         0.001,
@@ -127,16 +110,6 @@ class Prepared:
     neighbors: Neighbors
     converged: Array
 
-    def padded(self) -> "Prepared":
-        """At a rung of rows. A row without memberships or similarities has no weight in Eq. 1."""
-        n_rows, table = rung(len(self.points)), self.neighbors
-        points, memberships, index, similarity = (
-            pad_to(x, n_rows)
-            for x in (self.points, self.memberships, table.index, table.similarity)
-        )
-        neighbors = Neighbors(index, similarity, table.extremes)
-        return Prepared(self.frame, points, memberships, neighbors, self.converged)
-
 
 @pytree
 class Model:
@@ -149,9 +122,18 @@ class Model:
     network: Network = static()
 
 
-def default_neighbors(n_rows: int, n_clusters: int) -> int:
+def _usual_clusters(sizes: Any) -> int | None:
+    if sizes.n_classes is None:
+        return None
+    if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
+        return min(2 * sizes.n_classes, max(sizes.n_classes, sizes.n_rows // 50))
+    return 2 * sizes.n_classes
+
+
+def _usual_neighbors(sizes: Any) -> int:
     """A table wider than a cluster would make every row learn from the other clusters."""
-    return max(1, min(DEFAULT_NEIGHBORS, n_rows // n_clusters, n_rows - 1))
+    given = 1 if sizes.memberships is None else sizes.memberships.shape[-1]
+    return min(DEFAULT_NEIGHBORS, sizes.n_rows // max(sizes.n_clusters or 1, given))
 
 
 @preparation(SOURCE)
@@ -159,27 +141,17 @@ def prepare(
     key: Array,
     X: Array,
     *,
-    clusterer: str = varied(
-        _CLUSTERER,
-        in_estimator=varied(
-            _CLUSTERER,
-            allowed=None,
-            meaning=f"One of {CLUSTERERS}, or a scikit-learn clusterer, which keeps its own K.",
-        ),
-    ),
-    n_clusters: int | None = setting(
-        None,
-        SIZE,
+    clusterer: str = CLUSTERER,
+    n_clusters: Size = size(
+        _usual_clusters,
         "K. None: twice the classes, or fewer for a coarse table of few distinct rows. ``prepare`` "
         "alone does not know the classes, and so needs K.",
-        static=True,
     ),
-    n_neighbors: int | None = setting(
-        None,
-        SIZE,
-        "The width of the table, and so the largest V that a ``Config`` can ask for. "
+    n_neighbors: Size = size(
+        _usual_neighbors,
+        "V, the rows that each unlabelled row learns from. A ``Config`` can ask for fewer. "
         f"None: {DEFAULT_NEIGHBORS}, or N / K if that is less.",
-        static=True,
+        of_others=True,
     ),
     memberships: Array | None = setting(
         None, None, "Your own soft partition (N, K), in place of the clusterer's."
@@ -206,7 +178,7 @@ def prepare(
     (6, 2)
     """
     frame, points = fit_frame(X, metric)
-    converged = xp.array(True)
+    converged: Any = True
     if memberships is None:
         if clusterer not in CLUSTERERS:
             raise ValueError(f"clusterer must be one of {CLUSTERERS}, not {clusterer!r}.")
@@ -220,57 +192,6 @@ def prepare(
         memberships, converged = found.memberships, found.converged
     elif memberships.ndim != 2 or len(memberships) != len(points):
         raise ValueError(f"memberships must be [{len(points)}, K], not {memberships.shape}.")
-    memberships = xp.asarray(memberships, xp.float32)
-    width = default_neighbors(*memberships.shape) if n_neighbors is None else n_neighbors
-    neighbors = top_neighbors(memberships, width, key=key, neighbor_search=neighbor_search)
+    memberships = memberships.astype("float32")
+    neighbors = rank_neighbors(key, profiles(memberships), n_neighbors, neighbor_search)
     return Prepared(frame, points, memberships, neighbors, converged)
-
-
-class Start(NamedTuple):
-    """Eq. 1's weights, the first pseudo-labels [N, G], and the report so far."""
-
-    teachers: Teachers
-    labels: Array
-    report: Report
-
-
-def start(prepared: Prepared, y: Array, config: Config) -> Start:
-    """Everything that depends on the labels but not on the network."""
-    if config.init not in PRETRAINING:
-        raise ValueError(f"init must be one of {tuple(PRETRAINING)}, not {config.init!r}.")
-    memberships, neighbors = prepared.memberships, prepared.neighbors
-    width = neighbors.index.shape[1]
-    n_neighbors = xp.where(config.n_neighbors == 0, width, config.n_neighbors)
-    lam, kappa = xp.float32(config.lam), xp.float32(config.kappa)
-    table = teachers(y, memberships, neighbors, lam, kappa, xp.float32(n_neighbors))
-    penalty = penalties(neighbors, kappa, n_neighbors)
-    if config.init == "clusters":
-        labels = initial_labels(y, memberships, neighbors, n_classes=config.n_classes, kappa=kappa)
-        solved = xp.array(True)
-    else:
-        votes = cluster_votes(y, memberships, neighbors, config.n_classes, kappa)
-        labels, solved = spread_labels(y, votes, memberships, neighbors.index, penalty)
-    report = Report(
-        steps=xp.int32(config.max_iter),
-        converged=prepared.converged & solved,
-        reached=reached_rows(y, memberships, neighbors, penalty),
-        failed=bad_labels(y, config.n_classes) | (n_neighbors < 1) | (n_neighbors > width),
-    )
-    return Start(table, labels, report)
-
-
-def finish(
-    prepared: Prepared, report: Report, network: Network, params: Any, after: Array, before: Array
-) -> Model:
-    """The model, from the probabilities [N, G] ``after`` the last iterations and ``before`` them.
-
-    The targets move with the network, so no gradient need vanish. Training has converged if in
-    the last ``SETTLING_STEPS`` iterations the probabilities moved by at most 0.05 on average.
-    """
-    moved = xp.mean(xp.max(xp.abs(after - before), axis=1))
-    report = dataclasses.replace(
-        report,
-        converged=report.converged & (report.steps >= SETTLING_STEPS) & (moved <= 0.05),
-        failed=report.failed | prepared.frame.failed | ~xp.isfinite(xp.sum(after)),
-    )
-    return Model(after, report, prepared.frame, params, network=network)

@@ -12,35 +12,25 @@ Arrays have their rows on the last axis, where a CPU's vector instructions can r
 """
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from ssljax.arrays import cut_to, pad_to, repeat, rung, stage, width_rung, xp
-from ssljax.clusterreg.networks import MLP, Params
-from ssljax.clusterreg.objective import Teachers, weighted_labels, with_given
-from ssljax.clusterreg.problem import (
-    DEFAULT_NEIGHBORS,
-    PRETRAINING,
-    SETTLING_STEPS,
-    Config,
-    Model,
-    Prepared,
-    Start,
-    finish,
-    start,
-)
+from ssljax.clusterreg.course import End, Start
+from ssljax.clusterreg.networks import Params, zero_layer
+from ssljax.clusterreg.objective import weighted_labels, with_given
+from ssljax.clusterreg.problem import PRETRAINING, SETTLING_STEPS, Config
 from ssljax.geometry.blocks import shard_rows
 from ssljax.geometry.distances import matmul
+from ssljax.geometry.loops import repeat
 
 # The hidden layer's gradient passes through the small output weights, and unless it is scaled up
 # that layer hardly moves in the paper's few iterations.
 _HIDDEN_PRECONDITIONER = 30
-_NEVER = -1e4  # A logit whose probability is exactly 0.
+NEVER = -1e4  # A logit whose probability is exactly 0: that of a class with no pseudo-label.
 _MOST_DAMPING_GROWTH = 10  # One wild trial must not stall the few iterations that follow.
 
 
@@ -214,74 +204,33 @@ def _by_name(params: Params, part: str, chosen: float | Array, others: float) ->
     return ravel_pytree(values)[0]
 
 
-@stage
-def _descend(
-    params: Params, points: Array, begun: Start, y: Array, decay: Any, steps: tuple[Any, Any]
-) -> tuple[Params, Array, Array, Array]:
-    """Pretraining and training in one loop, from an output layer whose weights are zero.
-
-    Returns the parameters, the probabilities [N, G] at the end and some steps before it, and
-    whether a step overflowed.
-    """
-    (n_pretraining, n_steps), (weights, layers) = steps, ravel_pytree(params)
-    preconditioner = _by_name(params, "hidden", _HIDDEN_PRECONDITIONER, 1)
+def descend_by_scg(first: Start, points: Array, y: Array, config: Config) -> End:
+    """Pretraining and training in one loop, from an output layer whose weights are zero."""
+    params = first.hidden_layer | zero_layer(config.hidden_units, config.n_classes)
+    params["output_bias"] = jnp.where(jnp.any(first.labels > 0, axis=0), 0, jnp.float32(NEVER))
+    weights, layers = ravel_pytree(params)
     problem = Problem(
-        shard_rows(points).T, layers, preconditioner, _by_name(params, "weight", decay, 0)
+        shard_rows(points).T,
+        layers,
+        _by_name(params, "hidden", _HIDDEN_PRECONDITIONER, 1),
+        _by_name(params, "weight", config.weight_decay, 0),
     )
+    n_pretraining = PRETRAINING[config.init]
+    n_steps = n_pretraining + config.max_iter
 
     def advance(step: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         state, before = carry
         output = jnp.exp(state.log_output)
         before = jnp.where(step == n_steps - SETTLING_STEPS, output, before)
-        labels = jnp.where(step < n_pretraining, begun.labels, with_given(output.T, y))
-        targets = shard_rows(weighted_labels(begun.teachers, labels)).T
+        labels = jnp.where(step < n_pretraining, first.labels, with_given(output.T, y))
+        targets = shard_rows(weighted_labels(first.terms, labels)).T
         return iterate(state, problem, targets), before
 
     drive = _drive(params, problem.columns)
-    uniform = jnp.broadcast_to(jax.nn.log_softmax(params["output_bias"]), begun.labels.shape).T
+    uniform = jnp.broadcast_to(jax.nn.log_softmax(params["output_bias"]), first.labels.shape).T
     still, one = jnp.zeros_like(weights), jnp.float32(1)
     state = State(weights, drive, jnp.tanh(drive), uniform, still, still, one, one)
     state, before = repeat(n_steps, advance, (state, uniform))
     # A step that overflows is rejected, which would pass for a model that has settled.
-    return layers(state.weights), jnp.exp(state.log_output).T, before.T, ~jnp.isfinite(state.slope)
-
-
-_Arguments = tuple[Params, Array, Start, Array]
-
-
-def _padded(params: Params, points: Array, begun: Start, y: Array) -> _Arguments:
-    """At rungs. A padded row has no teachers, a padded column is 0, and so is a class's output."""
-    n_rows, (n_classes, n_hidden) = rung(len(y)), params["output_weight"].shape
-    n_columns = width_rung(points.shape[1], 64, n_rows)
-    n_classes = width_rung(n_classes, 4, n_rows)
-    n_teachers = width_rung(len(begun.teachers.index), DEFAULT_NEIGHBORS, n_rows)
-    params = params | {
-        "hidden_weight": pad_to(params["hidden_weight"], n_hidden, n_columns),
-        "output_weight": pad_to(params["output_weight"], n_classes),
-        "output_bias": pad_to(params["output_bias"], n_classes, fill=_NEVER),
-    }
-    teachers = jax.tree.map(lambda table: pad_to(table, n_teachers, n_rows), begun.teachers)
-    begun = Start(teachers, pad_to(begun.labels, n_rows, n_classes), cast(Any, None))
-    return params, pad_to(points, n_rows, n_columns), begun, pad_to(y, n_rows, fill=-1)
-
-
-def blank_descent(key: Any, X: Any, n_neighbors: int, config: Config) -> tuple:
-    """The stage that ``train_scg`` will call for these rows, and arguments of the same shapes."""
-    table, y = (n_neighbors, len(X)), xp.zeros(len(X), xp.int32)
-    teachers = Teachers(xp.zeros(table, xp.int32), xp.zeros(table, xp.float32))
-    begun = Start(teachers, xp.zeros((len(X), config.n_classes), xp.float32), cast(Any, None))
-    first = MLP(hidden_units=config.hidden_units).init(key, X, config.n_classes)
-    return _descend, *_padded(first, X, begun, y), 0.0, (0, 0)
-
-
-def train_scg(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
-    """Train the paper's network from the first pseudo-labels."""
-    begun, network = start(prepared, y, config), MLP(hidden_units=config.hidden_units)
-    first = network.init(xp.random.fold_in(key, 2), prepared.points, config.n_classes)
-    steps = PRETRAINING[config.init], PRETRAINING[config.init] + config.max_iter
-    *found, overflowed = _descend(
-        *_padded(first, prepared.points, begun, y), config.weight_decay, steps
-    )
-    params, after, before = jax.tree.map(cut_to, found, [first, begun.labels, begun.labels])
-    report = replace(begun.report, failed=begun.report.failed | overflowed)
-    return finish(prepared, report, network, params, after, before)
+    overflowed = ~jnp.isfinite(state.slope)
+    return End(layers(state.weights), jnp.exp(state.log_output).T, before.T, overflowed)

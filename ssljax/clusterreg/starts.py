@@ -1,26 +1,27 @@
 """The pseudo-labels that training starts from: the paper's (Eq. 5), or ours."""
 
-from collections.abc import Callable
 from functools import partial
 
+import jax
 from jax import Array
+from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import jit, on_host, xp
-from ssljax.clusterreg.objective import Teachers, weighted_labels, with_given
-from ssljax.clusterreg.penalty import Neighbors
-from ssljax.clusterreg.profiles import profiles, similarity, sin_power
+from ssljax.clustering.profiles import profiles
+from ssljax.clusterreg.neighbors import Neighbors, similarity
+from ssljax.clusterreg.objective import with_given
+from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, one_hot
+from ssljax.geometry import tables
+from ssljax.geometry.blocks import entrywise
 from ssljax.geometry.distances import matmul
-from ssljax.geometry.solve import conjugate_gradient
-from ssljax.geometry.sorting import argsort_below
+from ssljax.geometry.loops import over_labelled
 
-_LABELS_AT_ONCE = 32
 _SPREAD = 0.99
 _SPREAD_VOTE = 1e-3
 
 
-@partial(jit, static_argnames="n_classes")
+@partial(jax.jit, static_argnames="n_classes")
 def initial_labels(
     y: Array, memberships: Array, neighbors: Neighbors, *, n_classes: int, kappa: ArrayLike
 ) -> Array:
@@ -66,67 +67,40 @@ def initial_labels(
     >>> [f"{p:.2f}" for p in start[:, 0]]
     ['1.00', '0.73', '0.50', '0.50']
     """
-    return with_given(xp.softmax(cluster_votes(y, memberships, neighbors, n_classes, kappa)), y)
+    return with_given(jax.nn.softmax(cluster_votes(y, memberships, neighbors, n_classes, kappa)), y)
 
 
 def cluster_votes(
     y: Array, memberships: Array, neighbors: Neighbors, n_classes: int, kappa: ArrayLike
 ) -> Array:
     """The sum inside Eq. 5, [N, G]."""
-    rows, y = profiles(memberships), xp.asarray(y)
-    check_labels(y, len(rows))
-    cluster = xp.argmax(memberships, axis=1)
-    labelled_first, n_labels = argsort_below(y < 0, 2), xp.sum(y >= 0)
+    check_labels(y, len(memberships))
+    rows, cluster, labels = profiles(memberships), memberships.argmax(axis=1), one_hot(y, n_classes)
 
-    def add(chunk: Array, votes: Array) -> Array:
-        wanted = chunk * _LABELS_AT_ONCE + xp.arange(_LABELS_AT_ONCE)
-        voter = labelled_first[xp.minimum(wanted, len(y) - 1)]
-        counts = (cluster[voter, None] == cluster) & (wanted[:, None] < n_labels)
-        penalty = sin_power(similarity(rows[voter], rows, neighbors.extremes), kappa)
-        return votes + matmul(one_hot(y[voter], n_classes).T, xp.where(counts, penalty, 0))
+    def add(voter: Array, is_used: Array, votes: Array) -> Array:
+        alike = similarity(neighbors.extremes, rows[voter], rows)
+        counts = (cluster[voter, None] == cluster) & is_used[:, None]
+        penalty = entrywise(Partial(sin_power, kappa=kappa), alike * counts)
+        return votes + matmul(penalty.T, labels[voter])
 
-    # The loop's length follows the number of labels, which no shape needs to know.
-    none = xp.zeros((n_classes, len(rows)), xp.result_type(rows, kappa))
-    return xp.fori_loop(0, -(-n_labels // _LABELS_AT_ONCE), add, none).T
+    return over_labelled(y, add, 0 * labels.astype(rows.dtype))
 
 
-def _both_ways(index: Array, weight: Array) -> Callable[[Array], Array]:
-    """The product with A + A^T, where row n of A has ``weight[n]`` in the columns ``index[n]``."""
-    if on_host():
-        forth = xp.sparse_rows(index, weight, len(index))
-        back = forth.T
-        return lambda x: forth @ x + back @ x
-    table = Teachers(index.T, weight.T)
-
-    def product(x: Array) -> Array:
-        def send(k: Array, total: Array) -> Array:
-            return total.at[table.index[k]].add(table.weight[k][:, None] * x)
-
-        return xp.fori_loop(0, len(table.index), send, weighted_labels(table, x))
-
-    return product
-
-
-def spread_labels(
+def spread_votes(
     y: Array, votes: Array, memberships: Array, index: Array, penalty: Array
 ) -> tuple[Array, Array]:
-    """Our start: the shares of the ``cluster_votes``, where Eq. 5 takes their timid softmax.
+    """Our start: the ``cluster_votes`` themselves, where Eq. 5 takes their timid softmax.
 
-    Rows without votes, such as those of a cluster with no label, get label spreading (Zhou et
-    al., 2004) over the top-V table [N, V], made symmetric. Where that table has a gap, they get
-    the labels of the clusters that overlap theirs. Returns pseudo-labels [N, G], uniform where
-    nothing arrives, and whether the solve converged.
+    Rows without votes, such as those of a cluster with no label, get label spreading over the top-V
+    table [N, V]. Where that table has a gap, they get the labels of the clusters that overlap
+    theirs. Returns scores [N, G], equal where nothing arrives, and whether the solve converged.
     """
-    degree = xp.at(xp.sum(penalty, axis=1))[index].add(penalty)
-    inverse_root = xp.where(degree > 0, xp.rsqrt(degree), 0)
-    spread = _both_ways(index, _SPREAD * penalty * inverse_root[:, None] * inverse_root[index])
     labels = one_hot(y, votes.shape[1])
-    solution = conjugate_gradient(lambda x: x - spread(x), labels, max_steps=300)
+    solution = tables.spread(index, penalty, labels, _SPREAD)
     overlap = matmul(memberships.T, memberships) / len(y)
     by_overlap = matmul(memberships, matmul(overlap, matmul(memberships.T, labels)))
-    mass = xp.maximum(solution.x, 0) + 1e-10 * by_overlap + 1e-25
-    votes += _SPREAD_VOTE * mass / xp.sum(mass, axis=1, keepdims=True)
-    return with_given(votes / xp.sum(votes, axis=1, keepdims=True), y), solution.converged
+    mass = solution.x.clip(min=0) + 1e-10 * by_overlap + 1e-25
+    return votes + _SPREAD_VOTE * mass / mass.sum(axis=1, keepdims=True), solution.converged
 
 
 def reached_rows(y: Array, memberships: Array, neighbors: Neighbors, penalty: Array) -> Array:
@@ -134,14 +108,7 @@ def reached_rows(y: Array, memberships: Array, neighbors: Neighbors, penalty: Ar
 
     Two clusters are joined by any pair of neighbours whose memberships correlate.
     """
-    n_clusters = memberships.shape[1]
-    cluster = xp.argmax(memberships, axis=1)
-    extremes = neighbors.extremes
+    extremes, cluster = neighbors.extremes, memberships.argmax(axis=1)
     product = extremes.lowest + neighbors.similarity * (extremes.highest - extremes.lowest)
-    link = (penalty > 0) & (product > 1e-3)
-    joined = xp.at(xp.eye(n_clusters, dtype=bool))[cluster[:, None], cluster[neighbors.index]].max(
-        link
-    )
-    joined = joined | joined.T
-    reached = xp.at(xp.zeros(n_clusters, bool))[cluster].max(y >= 0)
-    return xp.fori_loop(0, n_clusters, lambda _, r: xp.any(joined & r, axis=1), reached)[cluster]
+    is_link = (penalty > 0) & (product > 1e-3)
+    return tables.reached_groups(cluster, memberships.shape[1], neighbors.index, is_link, y)

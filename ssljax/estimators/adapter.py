@@ -3,43 +3,20 @@
 import dataclasses
 import functools
 import importlib
-import inspect
 from copy import deepcopy
 from types import ModuleType
-from typing import Any, ClassVar, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
-import jax
-import numpy as np
-
-from ssljax.contract import default_options
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.estimators.declaration import with_settings
-from ssljax.estimators.sizes import Sizes
-from ssljax.settings import Setting, declarations
+from ssljax.settings import Setting, declarations, parameters
 
 _FIVE_NAMES = ("Config", "prepare", "train", "predict_proba", "fit")
-_REQUIRED = inspect.Parameter.empty
-
-
-def _defaults(owner: Any, skip: int) -> dict[str, Any]:
-    """The named parameters of ``Config`` or ``prepare``, after the first ``skip``."""
-    parameters = list(inspect.signature(owner).parameters.values())[skip:]
-    found = {
-        p.name: p.default for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    }
-    for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
-        if field.name in found and callable(field.default_factory):
-            found[field.name] = field.default_factory()
-    return found
 
 
 class _Adapter(SemiSupervisedClassifier):
     """Passes each setting as it is: to the ``Config``, to ``prepare``, or to both."""
-
-    _fields: ClassVar[dict[str, Any]]
-    _options: ClassVar[dict[str, Any]]
-    _is_ours: ClassVar[bool]
 
     @staticmethod
     def _layout(structure: dict[str, Any]) -> Any:
@@ -48,34 +25,6 @@ class _Adapter(SemiSupervisedClassifier):
     @staticmethod
     def _structure(model: Any) -> dict[str, Any]:
         return {}
-
-    def _metric(self) -> str | None:
-        # A user's method may depend on the origin, so it gets the rows uncentred.
-        return vars(self)["metric"] if self._is_ours else None
-
-    def _runs_in_stages(self, n_entries: int) -> bool:
-        return self._is_ours and super()._runs_in_stages(n_entries)
-
-    def _for_lanes(self, prepared: Any, configs: list[Any]) -> Any:
-        return prepared
-
-    def _plan(self, X: np.ndarray, codes: np.ndarray) -> tuple[dict[str, Any], Any]:
-        given = {}
-        for name, one in self._declared.items():
-            value = getattr(self, name)
-            if value is _REQUIRED:
-                raise ValueError(f"{name} has no default, so as_estimator needs a value for it.")
-            # A name that both take may have two defaults, and then each keeps its own.
-            if not (value is one.default or (np.isscalar(value) and value == one.default)):
-                given[name] = one.checked(
-                    name, value.item() if isinstance(value, np.generic) else value
-                )
-        n_classes = Sizes.of(X, codes).n_classes
-        config = self._method.Config(n_classes, **{n: given[n] for n in given if n in self._fields})
-        if jax.tree.leaves(config) and jax.tree.leaves(config)[0] is config:
-            raise TypeError("Config must be registered with jax.tree_util.register_dataclass.")
-        usual = default_options(self._method, config, len(X))
-        return usual | {n: given[n] for n in given if n in self._options}, config
 
     def __copy__(self) -> Self:
         """Unlike a pickle, a copy need not import the method."""
@@ -97,7 +46,7 @@ class _Adapter(SemiSupervisedClassifier):
 @functools.cache
 def _class_for(method: Any, _config: type, _prepare: Any) -> Any:
     """The last two tell a module that has been reloaded from the same module before."""
-    fields, options = _defaults(method.Config, 1), _defaults(method.prepare, 2)
+    fields, options = parameters(method.Config), parameters(method.prepare)
     known = declarations(method.prepare) | declarations(method.Config)
     declared = {
         name: known.get(name, Setting(default, None, ""))
@@ -108,13 +57,7 @@ def _class_for(method: Any, _config: type, _prepare: Any) -> Any:
     if taken := sorted(name for name in declared if callable(getattr(_Adapter, name, None))):
         raise TypeError(f"An estimator needs the names {taken} for itself. Rename those settings.")
     ours = next((cls for cls in ESTIMATORS.values() if cls._method is method), None)
-    body = {
-        "_fields": fields,
-        "_options": options,
-        "_is_ours": ours is not None,
-        "__doc__": method.__doc__,
-        "__module__": __name__,
-    }
+    body = {"__doc__": method.__doc__, "__module__": __name__}
     if ours:
         body |= {"_layout": staticmethod(ours._layout), "_structure": staticmethod(ours._structure)}
     words = getattr(method, "__name__", "method").rsplit(".", 1)[-1].strip("_").split("_")

@@ -1,7 +1,6 @@
 """The estimator of the default method, which needs no tuning."""
 
 import dataclasses
-import hashlib
 from collections.abc import Callable
 from numbers import Integral
 from typing import Any
@@ -21,11 +20,13 @@ from ssljax.auto.views import Embedding, Views
 from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, classifier
-from ssljax.estimators.sizes import Sizes, power_of_two
+from ssljax.estimators.steps import Data
 from ssljax.inputs.choices import barred_rows, users_rows
 from ssljax.inputs.distinct import DistinctRows
-from ssljax.inputs.repeats import in_own_order
-from ssljax.runtime.running import Training, in_stages
+from ssljax.runtime.buckets import power_of_two
+from ssljax.runtime.methods import predict, suits_host
+from ssljax.runtime.sharing import reused
+from ssljax.runtime.stages import in_stages
 from ssljax.settings import Range, setting
 
 
@@ -63,45 +64,26 @@ class AutoClassifier(SemiSupervisedClassifier):
         "may change freely, and may bring new classes.",
     )
 
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        on_host = self._runs_in_stages(sizes.n_rows * sizes.n_features)
-        return {"max_labels": sizes.n_labels} if on_host else {}
-
-    def _prepare(
-        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
-    ) -> Any:
-        task, prepared = self.__dict__.pop("_kept", (None, None))
+    def _reused(self, key: np.ndarray, task: tuple, work: Callable[[], Any]) -> Any:
         if not self.warm_start:
-            return super()._prepare(key, X, options, training)
+            self.__dict__.pop("_kept", None)
+            return super()._reused(key, task, work)
         seed = self.random_state if isinstance(self.random_state, Integral) else None
-        arrays = X, options.get("counts", X[:0])
-        digests = [hashlib.sha256(np.ascontiguousarray(a).data).digest() for a in arrays]
-        wanted = X.shape, digests, options | {"counts": None}, seed
-        if wanted != task:
-            prepared = super()._prepare(key, X, options, training)
-        self._kept = wanted, prepared
-        return prepared
+        return reused((seed, task), work, self.__dict__.setdefault("_kept", {}))
 
-    def _on_block(self, function: Callable, rows: np.ndarray, n_entries: int) -> np.ndarray:
-        """Rounding depends on a row's place in a product, so the rows are sorted first."""
-        first, place = in_own_order(rows)
-        return super()._on_block(function, rows[first], n_entries)[place]
-
-    def _answer_for_all(self, distinct: DistinctRows, codes: np.ndarray) -> None:
+    def _publish(self, data: Data, model: Any) -> None:
         """Also carry ``label_trust`` to the user's rows, since copies may differ in label."""
-        model, place, labels = self.model_, distinct.place, distinct.labels(codes)
-        believed = np.array(model.probabilities)
-        if distinct.group.max() + 1 < len(codes) or distinct.slips:
-            # Beside a row's label, its copies need what the experts make of it.
+        distinct, codes, place = data.distinct, data.codes, data.distinct.place
+        believed, labels = np.array(model.probabilities), distinct.labels(codes)
+        if not distinct.is_plain:  # Beside a row's label, its copies need what the experts say.
             rows = distinct.rows[labels >= 0]
-            believed[labels >= 0] = self._on_block(auto.predict_proba, rows, distinct.rows.size)
-            model = dataclasses.replace(model, probabilities=jax.device_put(believed))
+            believed[labels >= 0] = predict(auto.predict_proba, model, rows, staged=data.staged)
         is_kept = labels[place] == codes
-        otherwise = believed[place, codes]
-        trust = np.where(is_kept, np.asarray(model.label_trust)[place], otherwise)
+        trust = np.where(is_kept, np.asarray(model.label_trust)[place], believed[place, codes])
         trust[codes < 0] = np.inf
-        self.model_ = dataclasses.replace(model, label_trust=jax.device_put(trust))
-        super()._answer_for_all(distinct, codes)
+        super()._publish(
+            data, dataclasses.replace(model, probabilities=believed, label_trust=trust)
+        )
         self._count_errors_of_copies(distinct, codes)
 
     def _count_errors_of_copies(self, distinct: DistinctRows, codes: np.ndarray) -> None:
@@ -207,7 +189,7 @@ class AutoClassifier(SemiSupervisedClassifier):
         barred = barred_rows(n, np.isfinite(self.model_.label_trust), exclude)
         picks: Any
         mask: Any = np.isin(np.arange(len(self.model_.is_labelled)), place[barred])
-        if n and self._runs_in_stages(self.model_.rows.local.size):
+        if n and suits_host(auto, self.model_.rows.local.size):
             with in_stages():
                 picks = auto.suggest(jax.tree.map(np.asarray, self.model_), n, exclude=mask)
         else:

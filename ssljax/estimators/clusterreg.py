@@ -3,20 +3,19 @@
 import dataclasses
 from typing import Any, Self
 
-import numpy as np
+from sklearn.preprocessing import normalize
 
 from ssljax import clusterreg
-from ssljax.clusterreg.method import built_in_network, suits_scg
-from ssljax.clusterreg.problem import CLUSTERERS, Model, default_neighbors
-from ssljax.clusterreg.scg import blank_descent
-from ssljax.estimators import layouts, samples
+from ssljax.clusterreg.method import built_in_network
+from ssljax.clusterreg.problem import CLUSTERER, CLUSTERERS, Model
+from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, classifier
-from ssljax.estimators.sizes import Sizes, host_bytes
-from ssljax.geometry.distances import unit_rows
+from ssljax.estimators.steps import Data
+from ssljax.inputs.distinct import DistinctRows
+from ssljax.inputs.features import InputMap
 from ssljax.inputs.memberships import foreign_memberships, read_memberships
-from ssljax.runtime.running import Training, compile_ahead, in_stages
-from ssljax.settings import SIZE, setting
+from ssljax.settings import SIZE, setting, varied
 
 _OUTPUT = {"output_weight": "output_weight", "output_bias": "output_bias"}
 _SAVED_PARAMS = {
@@ -50,7 +49,11 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     ['low', 'high']
     """
 
-    clusterer: Any = DECLARED
+    clusterer: Any = varied(
+        CLUSTERER,
+        allowed=None,
+        meaning=f"One of {CLUSTERERS}, or a scikit-learn clusterer, which keeps its own K.",
+    )
     n_clusters: int | None = DECLARED
     n_neighbors: int | None = DECLARED
     kappa: float = DECLARED
@@ -90,51 +93,29 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         """
         return self._fit(X, y, memberships=memberships)
 
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        if self.clusterer not in CLUSTERERS and not hasattr(self.clusterer, "fit_predict"):
+    def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
+        input_map, distinct = super()._read(X, seed, given)
+        given = {name: read_memberships(value, len(distinct.rows)) for name, value in given.items()}
+        return input_map, dataclasses.replace(distinct, given=given)
+
+    def _most_unlabelled(self) -> int | None:
+        return self._declared["max_unlabelled"].checked("max_unlabelled", self.max_unlabelled)
+
+    def _arguments(self, data: Data, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        memberships, clusterer = options["memberships"], options["clusterer"]
+        if clusterer not in CLUSTERERS and not hasattr(clusterer, "fit_predict"):
             raise ValueError(
                 f"clusterer must be one of {CLUSTERERS} or a scikit-learn clusterer, "
-                f"not {self.clusterer!r}."
+                f"not {clusterer!r}."
             )
-        n_rows, n_classes = sizes.n_rows, sizes.n_classes
-        if self.max_unlabelled is not None:
-            n_rows = min(n_rows, sizes.n_labels + int(self.max_unlabelled))
-        usual = 2 * n_classes
-        if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
-            usual = min(usual, max(n_classes, n_rows // 50))
-        n_clusters = sizes.fitting("n_clusters", self.n_clusters, default=usual, most=n_rows)
-        usual = default_neighbors(n_rows, n_clusters)
-        width = sizes.fitting("n_neighbors", self.n_neighbors, default=usual, most=n_rows - 1)
-        return {"n_clusters": n_clusters, "n_neighbors": width}
-
-    def _sample(self, key: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
-        return samples.draw(key, labels, self.max_unlabelled)
-
-    def _prepare(
-        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
-    ) -> Any:
-        options = dict(options)
-        memberships = options.pop("memberships", None)
-        if memberships is None and not isinstance(options["clusterer"], str):
-            with in_stages():
-                rows = np.asarray(unit_rows(X)) if options["metric"] == "cosine" else X
-            memberships = foreign_memberships(options["clusterer"], rows, int(key[1]))
-        if memberships is not None:
-            del options["clusterer"], options["n_clusters"]
-            options["memberships"] = read_memberships(memberships, len(X))
-        if training and self._compiles_ahead(X, options, training[1]):
-            with in_stages():
-                compile_ahead(*blank_descent(key, X, options["n_neighbors"], training[1]))
-        return super()._prepare(key, X, options, training)
-
-    def _compiles_ahead(self, X: np.ndarray, options: dict[str, Any], config: Any) -> bool:
-        """A large fit has no idle core, and may yet be refused for want of memory."""
-        is_small = host_bytes(X.shape, options, config) < 2**26
-        return is_small and suits_scg(config) and self._runs_in_stages(X.size)
-
-    def _for_lanes(self, prepared: Any, configs: list[Any]) -> Any:
-        # Minibatches and the RBF's centres would be drawn from the padded rows too.
-        return prepared.padded() if all(map(suits_scg, configs)) else prepared
+        if memberships is None and clusterer not in CLUSTERERS:
+            rows = normalize(data.X) if options["metric"] == "cosine" else data.X
+            found = foreign_memberships(clusterer, rows, int(data.key[1]))
+            memberships = read_memberships(found, len(rows))
+        if memberships is None:
+            return data.X, options
+        unused = {"clusterer": CLUSTERER.default, "n_clusters": memberships.shape[1]}
+        return data.X, options | unused | {"memberships": memberships}
 
     @staticmethod
     def _structure(model: Any) -> layouts.Structure:

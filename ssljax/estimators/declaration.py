@@ -51,7 +51,7 @@ def with_settings(cls: Any, method: Any, declared: dict[str, Setting]) -> Any:
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def classifier(name: str, method: Any) -> Callable[[type[T]], type[T]]:
     """Make the estimator of a ``method``, which files and the command line know by ``name``."""
-    offered = declarations(method.prepare) | declarations(method.Config)
+    offered = declarations(method.Config) | declarations(method.prepare)
 
     def decorate(cls: type[T]) -> type[T]:
         declared: dict[str, Setting] = {}
@@ -59,7 +59,7 @@ def classifier(name: str, method: Any) -> Callable[[type[T]], type[T]]:
             for field, value in vars(base).items():
                 one = offered[field] if value is DECLARED else value
                 if isinstance(one, Setting):
-                    declared.setdefault(field, one.in_estimator or one)
+                    declared.setdefault(field, one)
         settings = describe(declared, mark_static=False)
         fill(cls, method.SOURCE, settings=settings, attributes=_ATTRIBUTES)
         ESTIMATORS[name] = register(name, with_settings(cls, method, declared))

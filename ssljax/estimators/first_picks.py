@@ -11,7 +11,7 @@ from ssljax.inputs.choices import barred_rows, users_rows
 from ssljax.inputs.labels import split_labels
 from ssljax.inputs.seeds import key_of, seed_of
 from ssljax.runtime.process import usual_jax
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 _CANDIDATES = 1500  # A pick takes their square.
 _MOST_PICKS = _CANDIDATES // 3
@@ -70,7 +70,7 @@ def suggest(
             return model.fit(X, y).suggest(n, exclude=exclude)
     seed = seed_of(random_state)
     with usual_jax():
-        distinct = model._read(X, seed, {})
+        _, distinct = model._read(X, seed, {})
         place, X = distinct.place, distinct.rows
         labelled = np.zeros(len(place), bool) if labelled is None else labelled
         check_consistent_length(place, labelled)

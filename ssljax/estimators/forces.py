@@ -6,8 +6,7 @@ from ssljax import forces
 from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, classifier
-from ssljax.estimators.sizes import Sizes
-from ssljax.forces.field import Attraction, gaussian
+from ssljax.forces.field import Attraction
 from ssljax.forces.method import Report
 
 
@@ -35,8 +34,6 @@ class AttractionForceClassifier(SemiSupervisedClassifier):
     ['low', 'high']
     """
 
-    _looks_for_voids = True
-
     alpha: float = DECLARED
     beta: float = DECLARED
     delta: float = DECLARED
@@ -49,8 +46,3 @@ class AttractionForceClassifier(SemiSupervisedClassifier):
     def _layout(structure: layouts.Structure) -> Any:
         report = layouts.named(Report, **layouts.REPORT, rested="rested")
         return layouts.transductive(structure, report=report)
-
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        if not (self.attraction is None or callable(self.attraction)):
-            raise ValueError(f"attraction must be a function or None, not {self.attraction!r}.")
-        return {"attraction": gaussian if self.attraction is None else self.attraction}

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ssljax.baselines.parts.graphs import USUAL_NEIGHBORS, edge_weights
+from ssljax.baselines.parts.graphs import edge_weights
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, shared
-from ssljax.estimators.sizes import Sizes
+from ssljax.estimators.steps import Data
 from ssljax.geometry.frame import METRIC, METRICS
 from ssljax.geometry.neighbors import Nearest, counted
 from ssljax.geometry.transduction import VOTERS, interpolate, links_to
@@ -17,7 +17,7 @@ from ssljax.inputs.distances import first_at_no_distance, nearest_given, read_di
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.features import InputMap
 from ssljax.inputs.graphs import as_graph, read_graph, stand_in_rows, warn_of_distances
-from ssljax.runtime.running import Training, in_stages
+from ssljax.runtime.stages import in_stages
 from ssljax.settings import varied
 
 
@@ -55,7 +55,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         """
         return self._fit(X, y, graph=graph)
 
-    def _read(self, X: Any, seed: int, given: dict[str, Any]) -> DistinctRows:
+    def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
         graph = None if given.get("graph") is None else read_graph(given["graph"])
         if X is None and graph is not None:
             for name in ("n_features_in_", "feature_names_in_"):
@@ -66,32 +66,31 @@ class GraphClassifier(SemiSupervisedClassifier):
             source = "distances"
             first = first_at_no_distance(X) if graph is None else np.arange(X.shape[0])
         else:
-            distinct = super()._read(X, seed, given | {"graph": graph})
+            input_map, distinct = super()._read(X, seed, {} if graph is None else {"graph": graph})
             if graph is not None and graph.shape[0] == len(distinct.rows):
                 warn_of_distances(graph, distinct.rows)
-            return distinct
-        self._input_map = InputMap("euclidean", np.zeros(0), source=source)
+            return input_map, distinct
+        input_map = InputMap("euclidean", np.zeros(0), source=source)
         given = {"distances": X} if graph is None else {"graph": graph}
         blank = np.zeros((len(first), 1), np.float32)
-        return DistinctRows.of(blank, first, None, given, merge=True)
+        return input_map, DistinctRows.of(blank, first, None, given, merge=True)
 
-    def _prepare(
-        self, key: np.ndarray, X: np.ndarray, options: dict[str, Any], training: Training | None
-    ) -> Any:
-        if self._input_map.source == "features":
-            return super()._prepare(key, X, options, training)
-        options = options | {"metric": "euclidean"}
+    def _arguments(self, data: Data, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        if data.input_map.source == "features":
+            return data.X, options
+        options, wanted = options | {"metric": "euclidean"}, (len(data.X), len(data.X))
         if "distances" in options:
-            options["graph"] = self._graph_of(options.pop("distances"), options)
-        if (shape := options["graph"].shape) != (len(X), len(X)):
-            raise ValueError(f"graph must have shape {(len(X), len(X))}, not {shape}.")
-        rows = stand_in_rows(options["graph"], int(key[1]))
-        return super()._prepare(key, rows, options, training)
+            options["graph"] = self._graph_of(
+                options.pop("distances"), data.distinct.place, options
+            )
+        if (shape := options["graph"].shape) != wanted:
+            raise ValueError(f"graph must have shape {wanted}, not {shape}.")
+        return stand_in_rows(options["graph"], int(data.key[1])), options
 
-    def _graph_of(self, distances: Any, options: dict[str, Any]) -> Any:
+    def _graph_of(self, distances: Any, place: np.ndarray, options: dict[str, Any]) -> Any:
         """The neighbour graph that ``prepare`` would build from rows at these distances."""
         index, distance = nearest_given(
-            distances, options["n_neighbors"], self._model_row, among_themselves=True
+            distances, options["n_neighbors"], place, among_themselves=True
         )
         is_edge = np.isfinite(distance)
         if not is_edge.any():
@@ -102,11 +101,6 @@ class GraphClassifier(SemiSupervisedClassifier):
         with in_stages():
             weight = np.where(is_edge, edge_weights(Nearest(*neighbors), options["edge_width"]), 0)
             return as_graph(index, self._counted(index, weight, options.get("counts")))
-
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        most = sizes.n_rows - 1
-        k = sizes.fitting("n_neighbors", self.n_neighbors, default=USUAL_NEIGHBORS, most=most)
-        return {"n_neighbors": k}
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities of new rows, each on its own.

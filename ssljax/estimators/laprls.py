@@ -1,12 +1,9 @@
 """The estimator of Laplacian regularised least squares."""
 
-from typing import Any
-
 from ssljax.baselines import laprls
 from ssljax.estimators import layouts
 from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.graphs import GraphClassifier
-from ssljax.estimators.sizes import Sizes
 
 
 @classifier("laprls", laprls)
@@ -38,8 +35,3 @@ class LapRLSClassifier(GraphClassifier):
     n_landmarks: int | None = DECLARED
 
     _layout = staticmethod(layouts.kernel)
-
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        usual = laprls.default_landmarks(sizes.n_rows)
-        rank = sizes.fitting("n_landmarks", self.n_landmarks, default=usual, most=sizes.n_rows)
-        return super()._from_data(sizes) | {"n_landmarks": rank}

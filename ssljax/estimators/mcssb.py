@@ -27,7 +27,5 @@ class MCSSBClassifier(BoostingClassifier):
     ['low', 'high']
     """
 
-    _looks_for_voids = True
-
     C: float = DECLARED
     similarity_width: float = DECLARED

@@ -27,6 +27,4 @@ class RegBoostClassifier(BoostingClassifier):
     ['low', 'high']
     """
 
-    _looks_for_voids = True
-
     lam: float = DECLARED

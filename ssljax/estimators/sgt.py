@@ -5,7 +5,6 @@ from typing import Any
 from ssljax.baselines import sgt
 from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.graphs import GraphClassifier
-from ssljax.estimators.sizes import Sizes
 
 
 @classifier("sgt", sgt)
@@ -34,10 +33,3 @@ class SGTClassifier(GraphClassifier):
     max_iter: int = DECLARED
 
     _counted = staticmethod(sgt.unit_edges)
-
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        usual, most = sgt.N_EIGENVECTORS, sizes.n_rows - 1
-        if sizes.is_coarse:  # Further eigenvectors of few distinct rows would single out rare ones.
-            usual = min(usual, max(2 * sizes.n_classes, sizes.n_rows // 20))
-        d = sizes.fitting("n_eigenvectors", self.n_eigenvectors, default=usual, most=most)
-        return super()._from_data(sizes) | {"n_eigenvectors": d}

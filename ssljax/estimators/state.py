@@ -87,8 +87,8 @@ class Stored(Versioned):
             structure["metric"], offset, components, fences, spread, source, tails
         )
         self._model_row = tensors.get("model_row", np.arange(len(tensors["rows_reached"])))
-        if "known_rows" in tensors:
-            self._known = KnownRows(tensors["known_rows"], tensors["known_probabilities"])
+        known = tensors.get("known_rows")
+        self._known = None if known is None else KnownRows(known, tensors["known_probabilities"])
         self.label_distributions_ = tensors["label_distributions"]
         self.transduction_ = state["fitted"]["classes_"][self.label_distributions_.argmax(axis=1)]
         self.reached_ = tensors["rows_reached"]

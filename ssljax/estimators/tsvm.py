@@ -6,7 +6,6 @@ from ssljax.baselines import tsvm
 from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, classifier
-from ssljax.estimators.sizes import Sizes
 
 
 @classifier("tsvm", tsvm)
@@ -29,8 +28,6 @@ class TSVMClassifier(SemiSupervisedClassifier):
     ['low', 'high']
     """
 
-    _looks_for_voids = True
-
     C: float = DECLARED
     unlabelled_weight: float = DECLARED
     kernel_width: float = DECLARED
@@ -39,8 +36,3 @@ class TSVMClassifier(SemiSupervisedClassifier):
     max_iter: int = DECLARED
 
     _layout = staticmethod(layouts.kernel)
-
-    def _from_data(self, sizes: Sizes) -> dict[str, Any]:
-        usual = tsvm.N_LANDMARKS
-        rank = sizes.fitting("n_landmarks", self.n_landmarks, default=usual, most=sizes.n_rows)
-        return super()._from_data(sizes) | {"n_landmarks": rank}

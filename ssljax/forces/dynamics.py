@@ -8,11 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from ssljax.contract import static
+from ssljax.definitions import configuration
 from ssljax.forces.field import HUGE, Attraction, Pull, gaussian, no_pull
 from ssljax.forces.summation import ForceSums, Instances, SumForces, revise_rows
 from ssljax.geometry.distances import safe_sqrt, smallest
 from ssljax.geometry.ranking import ranked
-from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, Range, configuration, setting
+from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, Range, setting
 
 SOURCE = """Cupertino, Gueleri and Zhao, "A semi-supervised classification technique based on
 interacting forces", Neurocomputing, 2014."""
@@ -65,14 +66,11 @@ class Config:
     max_steps: int = setting(
         20_000, COUNT, "After so many steps, free rows take their nearest attractor's label."
     )
-    attraction: Attraction = setting(
-        gaussian,
+    attraction: Attraction | None = setting(
         None,
-        "The field, as ``(squared_distance, beta) -> log(weight)`` in JAX.",
+        None,
+        "Your own field, as ``(squared_distance, beta) -> log(weight)`` in JAX. None: Eq. 2's.",
         static=True,
-        in_estimator=setting(
-            None, None, "Your own field, as for the ``Config``. None: Eq. 2's Gaussian."
-        ),
     )
 
 
@@ -155,7 +153,10 @@ def step(state: State, config: Config, spacing: Array, sum_forces: SumForces, mo
     """
     positions, labels = state.positions, state.labels
     instances = Instances(positions, labels >= 0, state.changed)
-    sums = sum_forces(state.sums, instances, lambda d2: config.attraction(d2, config.beta))
+    attraction = gaussian if config.attraction is None else config.attraction
+    if not callable(attraction):
+        raise ValueError(f"attraction must be a function or None, not {attraction!r}.")
+    sums = sum_forces(state.sums, instances, lambda d2: attraction(d2, config.beta))
     pull, free = sums.pull, labels < 0
 
     distance = jnp.where(free, safe_sqrt(pull.squared_distance), HUGE)

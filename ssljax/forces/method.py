@@ -1,7 +1,7 @@
 """The five names of the attraction-force method, and ``simulate``."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,16 +9,26 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ssljax import contract
-from ssljax.arrays import on_accelerator, repeat_while, stage, xp
+from ssljax.backend import on_accelerator
 from ssljax.contract import pytree, static
+from ssljax.definitions import fitting, preparation, training
 from ssljax.docstrings import documented
 from ssljax.forces import summation
 from ssljax.forces.dynamics import LENGTH, SOURCE, Config, State, move_all, move_few, start, step
 from ssljax.geometry.derivatives import without_gradient
 from ssljax.geometry.frame import METRIC, Frame, fit_frame
-from ssljax.geometry.neighbors import EXACT_UP_TO, NEIGHBOR_SEARCH, is_exact, local_scale, nearest
+from ssljax.geometry.isolation import near_labels
+from ssljax.geometry.loops import repeat_while
+from ssljax.geometry.neighbors import (
+    EXACT_UP_TO,
+    NEIGHBOR_SEARCH,
+    is_exact,
+    local_scale,
+    nearest,
+    usual_spacing,
+)
 from ssljax.geometry.transduction import PointCloud, TransductiveModel
-from ssljax.settings import preparation, setting, varied
+from ssljax.settings import setting, varied
 
 _SCALE_RANK = 5
 _VOTERS = 10
@@ -96,12 +106,7 @@ def prepare(
     k = min(_VOTERS if exact else _LISTED, len(points) - 1)
     neighbors = nearest(key, points, k, neighbor_search=neighbor_search)
     spacing = local_scale(neighbors, _SCALE_RANK)
-    if scale is None:
-        # Rows that differ only by rounding would give a step that float32 cannot take.
-        floor = xp.stop_gradient(1e-5 * xp.max(xp.abs(points), axis=1))
-        s = xp.median(xp.maximum(spacing, floor))
-    else:
-        s = xp.asarray(scale, xp.float32) / frame.scale
+    s = usual_spacing(points, spacing) if scale is None else (scale / frame.scale).astype("float32")
     rows = PointCloud(Frame(frame.center, frame.scale * s, metric=metric), points / s)
     return Prepared(rows, neighbors.index, spacing / s, exact=exact)
 
@@ -156,7 +161,7 @@ def _simulate(prepared: Prepared, y: Array, config: Config, n_steps: int) -> Tra
     return lax.scan(record, start(prepared.rows.points, y), length=n_steps)[1]
 
 
-@documented(SOURCE)
+@training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     """Run Algorithm 1 until every row has a label. It draws nothing from ``key``.
 
@@ -175,11 +180,6 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     [0, 0, 0, 1, 1, 1]
     """
     contract.check_labels(y, len(prepared.spacing))
-    return _train(prepared, y, contract.canonical(config))
-
-
-@stage
-def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     over_all = summation.afresh if on_accelerator() else summation.changes_only
     sum_forces = over_all if prepared.exact else partial(summation.listed, prepared.neighbors)
     failed = contract.bad_labels(y, config.n_classes) | prepared.rows.frame.failed
@@ -202,25 +202,11 @@ def _train(prepared: Prepared, y: Array, config: Config) -> TransductiveModel:
     report = Report(
         steps=jnp.minimum(end.steps, config.max_steps),
         converged=end.steps <= config.max_steps,
-        reached=~end.stranded,
+        reached=~end.stranded & near_labels(prepared.rows.points, y),
         failed=failed | jnp.any(end.labels < 0) | ~jnp.all(jnp.isfinite(end.positions)),
         rested=end.rested,
     )
     return TransductiveModel(jnp.where(y[:, None] >= 0, own, votes), report, prepared.rows)
 
 
-@documented(SOURCE)
-def fit(key: Array, X: Array, y: Array, config: Config, **options: Any) -> TransductiveModel:
-    """``prepare``, then ``train``, with the same key.
-
-    {fit}
-
-    Examples
-    --------
-    {six rows}
-    >>> from ssljax import forces
-    >>> model = forces.fit(key, X, y, forces.Config(2), scale=1.0)
-    >>> model.probabilities.argmax(axis=1).tolist()
-    [0, 0, 0, 1, 1, 1]
-    """
-    return train(key, prepare(key, X, **options), y, config)
+fit = fitting(prepare, train, SOURCE)

@@ -1,16 +1,15 @@
 """Row-wise work in blocks, so that memory stays linear, and over devices."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import jax
 from jax import Array, lax
 from jax.sharding import PartitionSpec
-from jax.tree_util import Partial
 
-from ssljax.arrays import on_accelerator, on_host, stage, xp
+from ssljax.arrays import on_host, stage, xp
 from ssljax.arrays.threads import side_by_side
+from ssljax.backend import on_accelerator
 
 ROWS = "rows"  # One fit spreads over the axis of this name in the mesh set by jax.set_mesh.
 # A CPU wants blocks that fit its cache; an accelerator, few.
@@ -28,16 +27,19 @@ def pad_rows(x: Array, multiple: int) -> Array:
     return xp.concatenate([x, xp.broadcast_to(x[-1], (spare, *x.shape[1:]))]) if spare else x
 
 
-def _block_rows(row_cost: int) -> int:
+def block_rows(row_cost: int) -> int:
+    """The rows that a compiled program should hold at once."""
     return max(64, (_ACCELERATOR_ENTRIES if on_accelerator() else _CPU_ENTRIES) // row_cost)
 
 
-def _in_turn(function: Callable, arrays: Sequence[Array], size: int, each: Callable) -> Any:
-    """On the host: ``function`` of every ``size`` rows, through the map ``each``, joined again."""
+def in_threads(function: Callable, arrays: Sequence[Any], size: int) -> Any:
+    """On the host: ``function`` of every ``size`` rows, joined again."""
     if len(arrays[0]) <= size:
         return function(*arrays)
     starts = range(0, len(arrays[0]), size)
-    results = each(lambda start: function(*(a[start : start + size] for a in arrays)), starts)
+    results = side_by_side(
+        lambda start: function(*(a[start : start + size] for a in arrays)), starts
+    )
     return jax.tree.map(lambda *parts: xp.concatenate(parts), *results)
 
 
@@ -48,8 +50,8 @@ def map_blocks(function: Callable[..., Any], *arrays: Array, row_cost: int) -> A
     """
     n_rows = len(arrays[0])
     if on_host():
-        return _in_turn(function, arrays, max(128, _HOST_ENTRIES // row_cost), side_by_side)
-    n_blocks = -(-n_rows // _block_rows(row_cost))
+        return in_threads(function, arrays, max(128, _HOST_ENTRIES // row_cost))
+    n_blocks = -(-n_rows // block_rows(row_cost))
     if n_blocks <= 2:  # Not worth compiling a loop.
         return function(*arrays)
     blocks = [pad_rows(a, n_blocks).reshape(n_blocks, -1, *a.shape[1:]) for a in arrays]
@@ -58,29 +60,9 @@ def map_blocks(function: Callable[..., Any], *arrays: Array, row_cost: int) -> A
 
 
 @stage
-def _on_block(function: Partial, *blocks: Array, static: tuple) -> Any:
-    return function(*blocks, **dict(static))
-
-
-def map_stage(function: Partial, *arrays: Array, row_cost: int, **static: Any) -> Any:
-    """``map_blocks`` for a function that is worth compiling. Pad the arrays that it binds.
-
-    The host runs one program on every block, so that program does not depend on the rows.
-    """
-    if not on_host():
-        return map_blocks(partial(function, **static), *arrays, row_cost=row_cost)
-    most = 2048 if on_accelerator() else 256
-    size, function = (
-        min(most, 1 << _block_rows(row_cost).bit_length() - 1),
-        jax.device_put(function),
-    )
-
-    def run(*blocks: Array) -> Any:
-        whole = (pad_rows(block, size) for block in blocks)
-        found = _on_block(function, *whole, static=tuple(static.items()))
-        return jax.tree.map(lambda x: x[: len(blocks[0])], found)
-
-    return _in_turn(run, arrays, size, side_by_side)
+def entrywise(function: Callable[[Array], Array], x: Array) -> Array:
+    """``function(x)``, for a ``Partial`` in plain JAX that treats each entry on its own."""
+    return function(x)
 
 
 def _n_devices() -> int:

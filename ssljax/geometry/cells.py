@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.arrays import on_host, pad_to, repeat, rung, stage, xp
+from ssljax.arrays import on_host, stage, xp
+from ssljax.geometry import host
 from ssljax.geometry.blocks import map_devices, take
-from ssljax.geometry.cell_sieve import sieve
 from ssljax.geometry.distances import closeness
 from ssljax.geometry.exact import Score, as_argument, exact_search
 from ssljax.geometry.ranking import top_k
@@ -21,7 +21,7 @@ from ssljax.geometry.sorting import Groups, group_by
 
 Best = tuple[Array, Array]  # Each query's top scores so far, and their rows.
 
-_ROWS_PER_CELL = 200
+ROWS_PER_CELL = 200
 _TILE = 256
 _PROBES = 12
 _MOST_ROWS = 2048  # Thousands of identical rows share one cell: reading all is quadratic.
@@ -37,7 +37,7 @@ def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Groups,
 
     A few steps of k-means on a sample are all that the search needs.
     """
-    n_cells = max(1, len(points) // _ROWS_PER_CELL)
+    n_cells = max(1, len(points) // ROWS_PER_CELL)
     sample = take(points, xp.random.bits(key, (32 * n_cells,), xp.uint32) % len(points))
 
     def lloyd(_: int, centers: Array) -> Array:
@@ -59,21 +59,13 @@ def cell_search(
     # A query whose cells hold fewer than k rows keeps some of these stand-ins.
     stand_ins = ((own[:, None] + 1 + xp.arange(k)) % len(points)).astype(xp.int32)
     if on_host() and score is closeness:  # There, the queries are all the points.
-        members = [cells.members(cell)[:_MOST_ROWS] for cell in range(len(cells.start) - 1)]
-        return sieve(points, members, probes, stand_ins)
-    n_queries, n_points = rung(len(queries)), rung(len(points))
-    # Padded queries visit a spare cell, which is empty.
-    n_cells = n_points // _ROWS_PER_CELL + 2 if on_host() else len(cells.start) - 1
-    start = pad_to(cells.start, n_cells + 1, fill=len(points))
-    visits = group_by(pad_to(probes, n_queries, fill=n_cells - 1).ravel(), n_cells)
-    padded, own, stand_ins = (pad_to(x, n_queries) for x in (queries, own, stand_ins))
-    cells, points = Groups(pad_to(cells.order, n_points), start), pad_to(points, n_points)
-    found = _visit_cells(as_argument(score), padded, own, stand_ins, points, cells, visits)
-    return found[: len(queries)]
+        return host.sieve(points, cells, _MOST_ROWS, probes, stand_ins)
+    visits = group_by(probes.ravel(), len(cells.start) - 1)
+    return visit_cells(as_argument(score), queries, own, stand_ins, points, cells, visits)
 
 
 @stage
-def _visit_cells(
+def visit_cells(
     score: Score,
     queries: Array,
     own: Array,
@@ -82,6 +74,7 @@ def _visit_cells(
     cells: Groups,
     visits: Groups,
 ) -> Array:
+    """``cell_search``, given the ``visits``: places in the queries' probes, by cell."""
     (n_queries, k), n_probes = stand_ins.shape, len(visits.order) // len(queries)
 
     def tiles(
@@ -125,4 +118,5 @@ def _visit_cells(
     end_row = jnp.minimum(cells.start[1:], cells.start[:-1] + _MOST_ROWS)
     bounds = jnp.stack([visits.start[:-1], visits.start[1:], cells.start[:-1], end_row], axis=1)
     nothing_yet = jnp.full((n_queries, k), -jnp.inf, queries.dtype)
-    return repeat(len(bounds), search_cell, (nothing_yet, stand_ins))[1]
+    n_cells = jnp.sum(visits.start[:-1] < visits.start[-1])  # Up to the last with a visitor.
+    return lax.fori_loop(0, n_cells, search_cell, (nothing_yet, stand_ins))[1]

@@ -27,6 +27,18 @@ def squared_distances(a: Array, b: Array) -> Array:
     return xp.maximum(lengths - 2 * matmul(a, b.T), 0)
 
 
+def distances_by_differences(a: Array, b: Array) -> Array:
+    """[..., M, D], [..., N, D] -> [..., M, N]. Slower than a product, but true to near pairs."""
+
+    def add(total: Array, columns: tuple[Array, Array]) -> tuple[Array, None]:
+        return total + xp.square(columns[0][..., None] - columns[1][..., None, :]), None
+
+    zero = xp.zeros((*a.shape[:-1], b.shape[-2]), a.dtype)
+    return safe_sqrt(
+        xp.scan(add, zero, (xp.moveaxis(a, -1, 0), xp.moveaxis(b, -1, 0)), unroll=8)[0]
+    )
+
+
 def closeness(a: Array, b: Array) -> Array:
     """[M, N] scores that rank the rows of ``b`` as distance from each row of ``a`` does."""
     return matmul(a, b.T) - 0.5 * xp.squared_lengths(b)
@@ -59,6 +71,12 @@ def unit_rows(x: ArrayLike) -> Array:
     largest = xp.stop_gradient(xp.max(xp.abs(x), axis=-1, keepdims=True))  # It cancels.
     x = x / xp.where(largest > 0, largest, 1)  # Squares would overflow or vanish.
     return x / xp.sqrt(xp.maximum(xp.sum(x * x, axis=-1, keepdims=True), 0.5))
+
+
+def random_planes(key: Array, count: int, n_columns: int) -> tuple[Array, Array]:
+    """Unit normals [count, D], and offsets [count] from -1 to 1."""
+    draws = xp.random.uniform(xp.random.fold_in(key, 2), (count, n_columns + 1), xp.float32, -1, 1)
+    return unit_rows(draws[:, :-1]), draws[:, -1]
 
 
 def bulk_center(x: Array) -> Array:

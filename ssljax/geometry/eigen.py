@@ -7,11 +7,11 @@ the eigenvalue 1 for each component. Unlike LOBPCG, it stays stable in float32.
 import jax.numpy as jnp
 from jax import Array
 
-from ssljax.arrays import repeat, xp
+from ssljax.arrays import stage, xp
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Graph, normalized, propagate
-from ssljax.geometry.graph_stages import column_stage
+from ssljax.geometry.loops import repeat
 
 _LOG_GAIN = 8.0  # One filter spreads the columns' lengths by e^8 at most; QR can undo that.
 
@@ -26,8 +26,8 @@ class Spectrum:
     converged: Array
 
 
-@column_stage
-def _filter(graph: Graph, block: Array, cut: Array, degree: Array) -> Array:
+@stage
+def chebyshev_filter(graph: Graph, block: Array, cut: Array, degree: Array) -> Array:
     """Apply the Chebyshev polynomial that is within +-1 on [-1, cut] and steep above it."""
     middle, radius = (cut - 1) / 2, (cut + 1) / 2
 
@@ -56,7 +56,9 @@ def leading_eigenvectors(
         degree = xp.ceil(_LOG_GAIN / xp.arccosh((3 - cut) / (1 + cut))).astype(xp.int32)
         degree = xp.minimum(degree, xp.minimum(300, max_steps - state.steps))
         # A basis of the whole space needs no filter: the projection below is then exact.
-        block = state.vectors if width == n_rows else _filter(graph, state.vectors, cut, degree)
+        block = state.vectors
+        if width < n_rows:
+            block = chebyshev_filter(graph, block, cut, degree)
         basis = xp.linalg.qr(block)[0]
         image = propagate(graph, basis)
         values, rotation = xp.linalg.eigh(matmul(basis.T, image))

@@ -1,14 +1,11 @@
 """A sparse symmetric graph, and products with its weight matrix W."""
 
-from functools import reduce
+from jax import Array
 
-from jax import Array, lax
-
-from ssljax.arrays import on_host, xp
+from ssljax.arrays import xp
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import take
 from ssljax.geometry.neighbors import Nearest, local_scale
-from ssljax.geometry.sorting import argsort_below
 
 _WIDTH = 8
 _MOST_OWN = 16  # Compiling a strip takes longer with each slot.
@@ -46,7 +43,7 @@ class Graph:
 
 def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:
     """W from its entries, with both directions listed. Repeated entries add up."""
-    order = argsort_below(source, n_rows)
+    order = xp.argsort_below(source, n_rows)
     row = take(source, order)
     bounds = xp.searchsorted(row, xp.arange(n_rows + 1))
     start, end = bounds[:-1], bounds[1:]
@@ -67,7 +64,7 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
 def from_table(index: Array, weight: Array) -> Graph:
     """W = (A + A^T) / 2, where row n of A has ``weight[n]`` in the columns ``index[n]``."""
     # In one program with the search, a product's slices would turn its top_k into a full sort.
-    index = index if on_host() else lax.optimization_barrier(index)
+    index = xp.optimization_barrier(index)
     (n_rows, k), half = index.shape, weight / 2
     rows, columns = xp.repeat(xp.arange(n_rows, dtype=index.dtype), k), index.ravel()
     if k > _MOST_OWN:
@@ -89,20 +86,10 @@ def self_tuning_weights(neighbors: Nearest, *, rank: int = 7) -> Array:
     return xp.exp(-xp.minimum(exponent, 12))
 
 
-def _gather_sum(strips: Links, x: Array) -> Array:
-    """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for M strips and x [N, C]."""
-    if on_host():
-        return xp.sparse_rows(strips.index, strips.weight, len(x)) @ x
-    # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays
-    # one loop only while its result is not sliced.
-    index, weight = strips.index, strips.weight
-    terms = (weight[:, slot, None] * take(x, index[:, slot]) for slot in range(index.shape[1]))
-    return reduce(xp.add, terms)
-
-
 def propagate(graph: Graph, x: Array) -> Array:
     """``W @ x`` for x [N, C]."""
-    return xp.at(_gather_sum(graph.first, x))[graph.owner].add(_gather_sum(graph.rest, x))
+    first, rest = (xp.gather_sum(s.index, s.weight, x) for s in (graph.first, graph.rest))
+    return xp.at(first)[graph.owner].add(rest)
 
 
 def normalized(graph: Graph) -> Graph:

@@ -4,7 +4,8 @@ from functools import partial
 
 from jax import Array
 
-from ssljax.arrays import on_accelerator, xp
+from ssljax.arrays import xp
+from ssljax.backend import on_accelerator
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks, map_devices, take
 from ssljax.geometry.cells import cell_search, make_cells
@@ -54,11 +55,11 @@ def best_others(
     neighbor_search: str,
     *,
     n_probes: int | None = None,
-    n_coordinates: int | None = None,
 ) -> Array:
     """[N, k]: for each row, the other rows with the highest scores. Exact search needs no key.
 
-    The approximate search looks among rows that are near in the first ``n_coordinates`` columns.
+    The approximate search looks among rows that are near. A row of ``points`` [N, V, D] has V
+    views, and is placed by the first.
     """
     n_rows = len(points)
     if not 0 < k < n_rows:
@@ -68,7 +69,7 @@ def best_others(
         return map_devices(partial(exact_search, score, k=k), points, own, points=points)
     if key is None:
         raise ValueError("The approximate search needs a key.")
-    cells, probes = make_cells(key, points[:, :n_coordinates], n_probes)
+    cells, probes = make_cells(key, points if points.ndim == 2 else points[:, 0], n_probes)
     search = partial(cell_search, score, k=k)
     return map_devices(search, points, own, probes, points=points, cells=cells)
 
@@ -118,3 +119,8 @@ def counted(index: Array, weight: Array, counts: Array | None) -> Array:
         raise ValueError(f"counts must have shape ({len(index)},), not {counts.shape}.")
     root = xp.sqrt(xp.asarray(counts, xp.float32))
     return weight * root[:, None] * root[index]
+
+
+def usual_spacing(points: Array, spacing: Array) -> Array:
+    """The median of the rows' ``spacing`` [N], but no less than float32 can tell apart."""
+    return xp.median(xp.maximum(spacing, xp.stop_gradient(1e-5 * xp.max(xp.abs(points), axis=1))))

@@ -3,11 +3,13 @@
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ssljax.arrays import on_accelerator, on_host, xp
+from ssljax.arrays import on_host, xp
+from ssljax.backend import on_accelerator
 
 # The limits of XLA's quick top-k kernel for GPUs. Outside them, it sorts every row.
 MOST_AT_ONCE = 16
 LEAST_WIDTH = 1024
+GROUP = 32
 
 
 def top_k(scores: Array, k: int) -> tuple[Array, Array]:
@@ -28,6 +30,30 @@ def top_k(scores: Array, k: int) -> tuple[Array, Array]:
     rounds = lax.scan(take_best, left, length=-(-k // MOST_AT_ONCE))[1]
     columns = rounds.swapaxes(0, 1).reshape(len(scores), -1)[:, :k]
     return xp.take_each(scores, columns), columns
+
+
+def is_grouped(n_columns: int, k: int) -> bool:
+    """Whether ``top_columns`` first looks for the best groups of columns."""
+    return n_columns >= 8 * GROUP * k and n_columns % GROUP == 0
+
+
+def _ascending(columns: Array) -> Array:
+    if on_host() or not on_accelerator():
+        return xp.sort(columns, axis=1)
+    return xp.take_each(columns, top_k(-columns.astype(xp.float32), columns.shape[1])[1])
+
+
+def top_columns(scores: Array, k: int) -> Array:
+    """The columns of each row's k highest scores, best first; ties go to the lowest column."""
+    n_rows, n_columns = scores.shape
+    if not is_grouped(n_columns, k):
+        return top_k(scores, k)[1]
+    # A maximum costs a tenth of a top_k, and the k best lie in the k groups with the best maxima.
+    groups = scores.reshape(n_rows, -1, GROUP)
+    winners = _ascending(top_k(xp.max(groups, axis=2), k)[1])
+    finalists = xp.take_each(groups, winners).reshape(n_rows, -1)
+    place = top_k(finalists, k)[1]
+    return xp.take_each(winners, place // GROUP) * GROUP + place % GROUP
 
 
 def ranked(values: Array, place: Array, most: int) -> Array:

@@ -7,8 +7,9 @@ from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import repeat_while, xp
+from ssljax.arrays import xp
 from ssljax.geometry.derivatives import implicit
+from ssljax.geometry.loops import repeat_while
 
 
 class Solution(NamedTuple):

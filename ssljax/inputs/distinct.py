@@ -9,9 +9,9 @@ import numpy as np
 
 from ssljax.geometry.transduction import link
 from ssljax.inputs.evidence import count_votes, weighed
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
-_SPOILT_SHARE, _FEW_LABELS, _HEIRS = 0.25, 5, 7
+_UNRELIABLE_SHARE, _FEW_LABELS, _HEIRS = 0.25, 5, 7
 # So few copies, in all and of any one row, take nobody's neighbours, and stay rows of their own.
 _HARMLESS_SHARE, _HARMLESS_COPIES = 0.03, 5
 
@@ -36,7 +36,7 @@ class DistinctRows:
         [N], equal for copies. If they were merged, they have one place too.
     slips
         For each of the user's rows that holds a code or a lone wild value, those columns.
-    spoilt
+    unreliable
         Those of these rows that have too little else to go by.
     given
         The user's own arrays for ``prepare``, such as a graph.
@@ -47,7 +47,7 @@ class DistinctRows:
     place: np.ndarray
     group: np.ndarray
     slips: dict[int, np.ndarray]
-    spoilt: set[int]
+    unreliable: set[int]
     given: dict[str, Any]
 
     @classmethod
@@ -63,11 +63,16 @@ class DistinctRows:
         """From each row's ``first`` copy, and the rows and columns of the ``slips``."""
         own = np.arange(len(X))
         group = (np.cumsum(first == own) - 1)[first]
-        flaws = ({}, set()) if slips is None else (_by_row(*slips), _spoilt(X, *slips))
+        flaws = ({}, set()) if slips is None else (_by_row(*slips), _unreliable(X, *slips))
         is_common = np.mean(first != own) > _HARMLESS_SHARE
         if merge and (is_common or np.bincount(group).max() > _HARMLESS_COPIES):
             return cls(X, X[first == own], group, group, *flaws, given)
         return cls(X, X, own, group, *flaws, given)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no row has a copy or a wild value."""
+        return self.group.max() + 1 == len(self.group) and not self.slips
 
     def _trusted(self, codes: np.ndarray) -> np.ndarray:
         """The labels that teach. That of a row with a slip would teach the wrong place its class.
@@ -82,9 +87,9 @@ class DistinctRows:
         trusted, is_free = codes.copy(), codes < 0
         is_free[list(self.slips)] = False
         for row in [row for row, claim in claims.items() if support[claim] == 1]:
-            if row in self.spoilt and np.sum(trusted == codes[row]) > 1:
+            if row in self.unreliable and np.sum(trusted == codes[row]) > 1:
                 trusted[row] = -1
-            elif row in self.spoilt or is_scarce[codes[row]]:
+            elif row in self.unreliable or is_scarce[codes[row]]:
                 heir = self._heir(row, np.flatnonzero(is_free))
                 trusted[row], trusted[heir], is_free[heir] = -1, codes[row], False
         return trusted
@@ -175,11 +180,11 @@ class DistinctRows:
         return self.voted(found, np.arange(len(codes)), codes)
 
     def reached(self, reached: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """[N] from the method's [M]. The class of a spoilt row is a guess too."""
+        """[N] from the method's [M]. The class of an unreliable row is a guess too."""
         found = reached[self.place]
         if self.group.max() + 1 < len(codes):
             found |= self.has_labelled_copy(codes)
-        found[list(self.spoilt)] = False
+        found[list(self.unreliable)] = False
         return found | (codes >= 0)
 
 
@@ -188,7 +193,7 @@ def _by_row(rows: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
     return dict(zip(found.tolist(), np.split(columns, starts[1:]), strict=False))
 
 
-def _spoilt(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> set[int]:
+def _unreliable(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> set[int]:
     """The rows whose slips are a large share of the columns, or of their variance."""
     if not len(rows):
         return set()
@@ -196,4 +201,4 @@ def _spoilt(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> set[int]:
     lost = np.maximum(
         np.bincount(rows) / X.shape[1], np.bincount(rows, variance[columns]) / variance.sum()
     )
-    return set(np.flatnonzero(lost >= _SPOILT_SHARE).tolist())
+    return set(np.flatnonzero(lost >= _UNRELIABLE_SHARE).tolist())

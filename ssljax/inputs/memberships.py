@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from ssljax.clustering.centroids import distance_memberships
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 
 def read_memberships(memberships: Any, n_rows: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from ssljax.arrays.threads import own_threads
 from ssljax.geometry.neighbors import nearest
 from ssljax.inputs.seeds import key_of, scattered
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 _PROBES = 16
 _GAP = 4  # Near copies are so many times closer to each other than to any other row.

@@ -1,1 +1,1 @@
-"""Compiled programs, their memory, and progress while they run."""
+"""The one boundary between the host and compiled programs: it pads, compiles, caches and runs."""

@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 MOST_BYTES = 2**29
+log = logging.getLogger("ssljax")
 _OURS = re.compile(r"[0-9a-f]{64}\.program(\.\w+)?")  # The folder may hold other files too.
 
 
@@ -30,22 +31,20 @@ def _is_private(status: os.stat_result) -> bool:
 
 
 @functools.cache
-def _complain_once(folder: Path) -> None:
-    logging.getLogger("ssljax").warning(
-        "ssljax keeps no compiled programs in %s, since other users can write there. Make it "
-        "yours with mode 700, or set SSLJAX_CACHE_DIR.",
-        folder,
-    )
+def _complain_once(reason: str) -> None:
+    log.warning("ssljax keeps no compiled programs, since %s. Set SSLJAX_CACHE_DIR.", reason)
 
 
 def folder() -> Path | None:
     """The cache's folder, or None if it is turned off or cannot be used."""
-    with suppress(OSError, RuntimeError):  # The second: a user with no home.
+    try:
         if (path := _location()) is not None:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if _is_private(path.stat()):
                 return path
-            _complain_once(path)
+            _complain_once(f"other users can write to {path}, which needs mode 700")
+    except (OSError, RuntimeError) as error:  # The second: a user with no home.
+        _complain_once(f"it has no folder for them ({error})")
     return None
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 from jax.stages import Compiled
 
-from ssljax.arrays.backend import default_device
+from ssljax.backend import default_device
 
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For each version of Linux's control groups: the limit, the use, and the cache within that use.
@@ -18,6 +18,16 @@ _GROUP_FILES = (
     ("memory.max", "memory.current", "inactive_file"),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
+# At its peak, a fit on the host holds about so many floats a row for each unit of these sizes.
+_FLOATS = {
+    "columns": 4,
+    "n_classes": 12,
+    "n_neighbors": 12,
+    "n_clusters": 12,
+    "n_eigenvectors": 12,
+    "n_landmarks": 6,
+    "hidden_units": 6,
+}
 
 
 @functools.cache
@@ -64,6 +74,15 @@ def bytes_needed(program: Compiled) -> int:
     """The compiler's own count of a program's working memory and results."""
     analysis: Any = program.memory_analysis()
     return analysis.temp_size_in_bytes + analysis.output_size_in_bytes if analysis else 0
+
+
+def bytes_on_host(shape: tuple[int, ...], options: Any, config: Any) -> int:
+    """An estimate of a fit's memory. No compiler counts what NumPy will allocate."""
+    sizes = getattr(config, "__dict__", {}) | options | {"columns": shape[1]}
+    floats = shape[0] * sum(each * (sizes.get(name) or 0) for name, each in _FLOATS.items())
+    if options.get("clusterer") in ("gaussian_mixture", "gustafson_kessel"):
+        floats += 3 * options["n_clusters"] * shape[1] ** 2
+    return 4 * floats
 
 
 def require_memory(needed: int, what: str, *, on_host: bool = False) -> None:

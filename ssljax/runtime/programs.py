@@ -4,26 +4,38 @@ import functools
 import pickle
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
 from jax.stages import Compiled, Lowered
 
-from ssljax.arrays.backend import default_device
+from ssljax.backend import default_device
 from ssljax.runtime import disk, identity, interrupts, progress
-from ssljax.runtime.memory import bytes_needed
-
-Program = tuple[Compiled, int]  # With the bytes that a run needs.
+from ssljax.runtime.memory import bytes_needed, require_memory
 
 MOST_PROGRAMS = 128
+_SURELY_FITS = 2**26
 _MAPS, _MAP_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 _lock = threading.Lock()
 _latest = threading.local()  # Of the program that this thread last asked JAX for.
+
+
+class Program(NamedTuple):
+    """``compiled`` code, the bytes that a run has ``needed``, and whether Ctrl-C ``stops`` it."""
+
+    compiled: Compiled
+    needed: int
+    stops: bool
+
+    def run(self, what: str, *args: Any) -> Any:
+        """The results, unless ``what`` it does would not fit in memory."""
+        if self.needed > _SURELY_FITS:
+            require_memory(self.needed, what)
+        return interrupts.run(self.compiled, *args) if self.stops else self.compiled(*args)
 
 
 @functools.lru_cache(MOST_PROGRAMS)
@@ -47,11 +59,10 @@ def _make_room() -> None:
         forget()
 
 
-def compile_now(lower: Callable[[], Lowered], title: str) -> Program:
+def compile_now(lower: Callable[[], Lowered], title: str) -> Compiled:
     """Lower and compile, and say so on the progress bar."""
     with progress.doing(f"compiling {title.strip('_').replace('_', ' ')}"):
-        compiled = lower().compile()
-    return compiled, bytes_needed(compiled)
+        return lower().compile()
 
 
 @functools.cache
@@ -65,8 +76,8 @@ def _link_lapack() -> None:
 def _load(content: bytes, device: Any) -> Program:
     if b"lapack" in content:
         _link_lapack()
-    (code, in_tree, out_tree), needed = pickle.loads(content)
-    return deserialize_and_load(code, in_tree, out_tree, device.client, [device]), needed
+    (code, in_tree, out_tree), *facts = pickle.loads(content)
+    return Program(deserialize_and_load(code, in_tree, out_tree, device.client, [device]), *facts)
 
 
 @functools.cache
@@ -83,18 +94,21 @@ def _from_disk_or_new(signature: tuple, make: Callable[[], Program], device: Any
     name = folder and identity.entry_name(signature, device)
     if not folder or not name:
         return make()
-    # Whatever goes wrong with an entry, compiling gives the same program.
-    with suppress(Exception):
+    try:
         if content := disk.read(folder, name):
             return _load(content, device)
+    except Exception as error:  # Whatever is wrong with an entry, compiling gives the program.
+        disk.log.info("Compiling again, since an entry in %s did not load: %r", folder, error)
     _watch_jaxs_cache()
     _latest.was_loaded = False
-    compiled, needed = make()
+    made = make()
     # A program that was itself loaded is serialised without its machine code, and fails when run.
     if not _latest.was_loaded:
-        with suppress(Exception):
-            disk.write(folder, name, pickle.dumps((serialize(compiled), needed)))
-    return compiled, needed
+        try:
+            disk.write(folder, name, pickle.dumps((serialize(made.compiled), *made[1:])))
+        except Exception as error:
+            disk.log.info("A compiled program could not be kept in %s: %r", folder, error)
+    return made
 
 
 def _shape_of(leaf: Any) -> tuple:
@@ -104,29 +118,25 @@ def _shape_of(leaf: Any) -> tuple:
     return leaf.shape, dtype, getattr(leaf, "weak_type", False)
 
 
-def program(
-    function: Callable, args: tuple, static: dict[str, Any], settings: str, *, stops: bool = False
-) -> Program:
-    """``function(*args, **static)`` compiled, under these ``identity.settings``.
-
-    One that ``stops`` is for ``interrupts.run``. It must call no user's code that calls ours.
-    """
-    args = (interrupts.new_flag(), *args) if stops else args
+def program(function: Callable, args: tuple, static: dict[str, Any], settings: str) -> Program:
+    """``function(*args, **static)`` compiled, under these ``identity.settings``."""
     leaves, structure = jax.tree.flatten(args)
     fixed = tuple(sorted(static.items()))
-    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings, stops
+    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings
     mesh, device = jax.sharding.get_abstract_mesh(), default_device()
     placed = [leaf.sharding for leaf in leaves if isinstance(leaf, jax.Array)]
     is_spread = not mesh.empty or any(sharding.device_set != {device} for sharding in placed)
 
+    def bound(*args: Any) -> Any:  # Our own function, so that JAX's caches let go when ours does.
+        return function(*args, **static)
+
     def make() -> Program:
-        # A function of its own, so that JAX's caches let go of the program when ours does.
-        bound = functools.partial(function, **static)
-        once = functools.wraps(function)(
-            interrupts.heeding(bound) if stops else lambda *args: bound(*args)
-        )
-        del once.__wrapped__
-        return compile_now(lambda: jax.jit(once).lower(*args), function.__name__)
+        bound.__name__ = getattr(function, "__name__", "program")
+        stops = device.platform == "cpu" and not is_spread  # Others get a copy of the flag.
+        whole = interrupts.interruptible(bound) if stops else bound
+        flags = [interrupts.new_flag()] * stops
+        compiled = compile_now(lambda: jax.jit(whole).lower(*flags, *args), bound.__name__)
+        return Program(compiled, bytes_needed(compiled), stops)
 
     with _lock:
         slot = _slot((signature, device, (mesh, *placed) if is_spread else None))

@@ -1,28 +1,25 @@
 """Let fits on the same rows share their label-free work, whatever wraps the estimators."""
 
-import functools
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import jax
 import numpy as np
 
-T = TypeVar("T", bound=Callable)
-
-_latest: ContextVar[dict[str, Any] | None] = ContextVar("latest", default=None)
+_shared: ContextVar[dict[str, Any] | None] = ContextVar("shared", default=None)
 
 
 @contextmanager
 def sharing_preparations() -> Iterator[None]:
     """Within this, a fit reuses the latest preparation if it would compute just that again."""
-    token = _latest.set({})
+    token = _shared.set({})
     try:
         yield
     finally:
-        _latest.reset(token)
+        _shared.reset(token)
 
 
 def _same(first: Any, second: Any) -> bool:
@@ -35,17 +32,11 @@ def _same(first: Any, second: Any) -> bool:
     return operator.eq(structure, other) and all(map(equal, a, b))
 
 
-def shareable(prepare: T) -> T:
-    """Declare that an estimator's ``_prepare`` depends only on its class, key, X and options."""
-
-    @functools.wraps(prepare)
-    def reusing(estimator: Any, key: Any, X: Any, options: dict[str, Any], training: Any) -> Any:
-        if (latest := _latest.get()) is None:
-            return prepare(estimator, key, X, options, training)
-        task = type(estimator), key, X, options
-        if not _same(task, latest.get("task")):
-            latest.clear()  # Never hold two at once.
-            latest.update(prepared=prepare(estimator, key, X, options, training), task=task)
-        return latest["prepared"]
-
-    return cast(T, reusing)
+def reused(task: Any, compute: Callable[[], Any], kept: dict[str, Any] | None = None) -> Any:
+    """``compute()``, which depends only on the ``task``, unless it is ``kept`` or shared."""
+    if kept is None and (kept := _shared.get()) is None:
+        return compute()
+    if not _same(task, kept.get("task")):
+        kept.clear()  # Never hold two at once.
+        kept.update(result=compute(), task=task)
+    return kept["result"]

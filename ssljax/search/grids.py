@@ -10,11 +10,12 @@ import jax
 import numpy as np
 from jax import Array
 
-from ssljax.contract import Method, Report, check_labels, default_options, traced_fields
+from ssljax.contract import Method, Report, check_labels, traced_fields
 from ssljax.docstrings import documented
+from ssljax.runtime import methods
+from ssljax.runtime.lanes import MEMORY_BUDGET, Lane, key_data, train_lanes
 from ssljax.runtime.progress import progress_bar
-from ssljax.runtime.running import run_prepare
-from ssljax.search.lanes import MEMORY_BUDGET, Lane, key_data, train_lanes
+from ssljax.settings import resolve
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,9 +157,10 @@ def grid(
     for values in itertools.product(*named.values()):
         point = dict(zip(named, values, strict=True))
         changed = dataclasses.replace(config, **{n: point[n] for n in point if n in fields})
+        own = options | {n: point[n] for n in point if n in preparing}
+        own, changed = resolve(method.prepare, len(X), own, changed)
         lanes.append(Lane(point.get("key", raw_key), np.asarray(point.get("y", y)), changed))
-        usual = default_options(method, changed, len(X))
-        settings.append((usual | options | {n: point[n] for n in point if n in preparing}, changed))
+        settings.append((own, changed))
 
     keep = measure or _probabilities
     if not isinstance(keep, jax.tree_util.Partial):
@@ -168,7 +170,7 @@ def grid(
         for shared, members in shared_preparations(settings):
             found = train_lanes(
                 method,
-                run_prepare(method, raw_key, X, shared),
+                methods.prepare(method, raw_key, X, shared),
                 [lanes[number] for number in members],
                 jax.tree_util.Partial(_with_report, keep),
                 devices=devices,

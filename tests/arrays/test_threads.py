@@ -6,7 +6,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from ssljax.arrays import on_host, xp
 from ssljax.arrays.threads import own_threads, side_by_side
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 BLAS = ThreadpoolController().select(user_api="blas")
 pytestmark = pytest.mark.skipif(not BLAS.lib_controllers, reason="needs a BLAS with threads")

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from ssljax.arrays import on_host, stage, threefry, with_jax, with_numpy, xp
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 RNG = np.random.default_rng(0)
 A = RNG.normal(size=(6, 40)).astype(np.float32)
 TIED = np.round(A)
 ROWS = np.array([4, 0, 4, 2, 5, 4], np.int32)
+TABLE = np.stack([ROWS, 5 - ROWS], axis=1)
 DEFINITE = A @ A.T
 
 TWINS = {
@@ -23,9 +24,12 @@ TWINS = {
         xp.at(xp.zeros(6, bool))[ROWS].max(ROWS > 2),
         xp.at(xp.asarray(A))[1].set(A[2]),
     ),
+    "argsort_below": lambda: xp.argsort_below(xp.asarray(ROWS), 6),
+    "both_ways": lambda: xp.both_ways(TABLE, A[:, :2])(xp.asarray(TIED)),
+    "gather_sum": lambda: xp.gather_sum(TABLE, A[:, :2], xp.asarray(TIED)),
+    "optimization_barrier": lambda: xp.optimization_barrier(A),
     "ascontiguousarray": lambda: xp.ascontiguousarray(A.T),
     "column_dots": lambda: xp.column_dots(A, TIED),
-    "extended": lambda: (xp.extended(A, (8, 41), -1), xp.extended(ROWS, (9,), 0)),
     "first_true": lambda: (xp.first_true(ROWS == 4, 5), xp.first_true(ROWS == 4, 2)),
     "fori_loop": lambda: xp.fori_loop(2, 5, lambda step, x: x / 2 + step, A),
     "gather": lambda: xp.gather(xp.asarray(A), ROWS.reshape(2, 3)),
@@ -102,13 +106,13 @@ def test_one_seed_gives_the_same_draws(seed):
         np.testing.assert_array_equal(ours, theirs)
 
 
-def test_a_stage_is_compiled_in_both_modes_and_the_mode_survives_its_error():
+def test_a_stage_is_jax_in_both_modes_and_the_mode_survives_its_error():
     @stage
     def scaled(x, *, power):
         assert isinstance(x, jax.core.Tracer) and not on_host()
         return xp.reshape(x, power) ** power
 
-    assert isinstance(scaled(A[0, :2], power=2), jax.Array)
+    assert isinstance(jax.jit(lambda x: scaled(x, power=2))(A[0, :2]), jax.Array)
     with in_stages():
         assert type(scaled(A[0, :2], power=2)) is np.ndarray
         with pytest.raises(TypeError, match="reshape"):

@@ -7,7 +7,7 @@ import pytest
 from ssljax import auto
 from ssljax.auto import first_round
 from ssljax.inputs.seeds import key_of
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 KEY = key_of(0)
 TRUTH = np.arange(150) % 3

@@ -15,7 +15,7 @@ from ssljax.baselines import mcssb, regboost
 from ssljax.baselines.parts import learner
 from ssljax.evaluation import label_splits
 from ssljax.inputs.seeds import key_of
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 KEY = key_of(0)
 N, G = 90, 3
@@ -171,7 +171,9 @@ def test_the_compiled_rounds_equal_the_hosts(method, prepared):
     config = method.Config(G, max_rounds=3)
     with in_stages():
         on_host = method.train(KEY, prepared, Y, config)
-    np.testing.assert_allclose(method.train(KEY, prepared, Y, config).say, on_host.say, atol=0.02)
+    np.testing.assert_allclose(
+        method.train(KEY, prepared, Y, config).vote_weights, on_host.vote_weights, atol=0.02
+    )
 
 
 @pytest.mark.parametrize("method", [mcssb, regboost])

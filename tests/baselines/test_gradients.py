@@ -18,7 +18,7 @@ from ssljax import forces
 from ssljax.baselines import harmonic, laprls, poisson, sgt, spreading
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.inputs.seeds import key_of
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 KEY = jax.random.key(0)
 N, G, K = 60, 3, 6

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from ssljax import clusterreg
+from ssljax.clustering.profiles import profiles
+from ssljax.clusterreg import neighbors as tuned
 from ssljax.clusterreg import penalty as plain
-from ssljax.clusterreg import profiles as tuned
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 N, K, G, V = 40, 4, 3, 6
 
@@ -78,8 +79,10 @@ def test_penalty_matrix(seed, concentration, kappa):
 
 @jax.jit
 def tuned_penalty(memberships, kappa):
-    rows = tuned.profiles(memberships)
-    return tuned.sin_power(tuned.similarity(rows, rows, tuned.find_extremes(rows, rows)), kappa)
+    rows = profiles(memberships)
+    return plain.sin_power(
+        tuned.similarity(tuned.find_extremes(None, rows, "exact"), rows, rows), kappa
+    )
 
 
 @given(seeds, concentrations)

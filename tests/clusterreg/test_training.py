@@ -9,7 +9,7 @@ from jax.flatten_util import ravel_pytree
 from sklearn.datasets import make_blobs
 
 from ssljax import clusterreg
-from ssljax.clusterreg import problem
+from ssljax.clusterreg import course
 
 KEY = jax.random.key(0)
 X, TRUTH = make_blobs(90, n_features=4, centers=3, cluster_std=1.5, random_state=1)
@@ -25,7 +25,7 @@ def prepared():
 def plain_scg(prepared, n_steps):
     """Our variant of SCG on the public loss, by autodiff. test_scg.py has Møller's own."""
     network = clusterreg.MLP(hidden_units=5)
-    params = network.init(jax.random.fold_in(KEY, 2), prepared.points, 3)
+    params = network.init(KEY, prepared.points, 3)
     w, unravel = ravel_pytree(params)
 
     def per_name(value):
@@ -146,7 +146,7 @@ def test_the_spread_start_reaches_a_cluster_without_a_label_in_a_loop_and_under_
     @jax.jit
     def labels(kappa, n_neighbors):
         config = clusterreg.Config(2, kappa=kappa, n_neighbors=n_neighbors)
-        return problem.start(prepared, y, config).labels
+        return course.start(KEY, prepared, y, config)[0].labels
 
     lanes = np.array([2.0, 9.0]), np.array([8, 1])
     batched = jax.vmap(labels)(*lanes)

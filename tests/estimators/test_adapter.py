@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ssljax
-from ssljax.estimators import trials
 from ssljax.estimators.catalog import ESTIMATORS
+from ssljax.runtime import methods
 from tests.cases import TRUTH, X, Y
 from tests.search import centroid_method
 
@@ -40,9 +40,9 @@ def test_it_is_cloned_pickled_and_put_in_a_pipeline():
 
 
 def test_it_is_searched_in_lanes(monkeypatch):
-    sizes, train = [], trials.train_lanes
+    sizes, train = [], methods.train_lanes
     monkeypatch.setattr(
-        trials, "train_lanes", lambda *a, **k: sizes.append(len(a[2])) or train(*a, **k)
+        methods, "train_lanes", lambda *a, **k: sizes.append(len(a[2])) or train(*a, **k)
     )
     grid, y = {"heat": np.array([1e4, 1, 1e3])}, np.where(np.arange(60) % 10, -1, TRUTH)
     search = ssljax.SemiSupervisedSearchCV(ssljax.as_estimator(centroid_method), grid, cv=2)

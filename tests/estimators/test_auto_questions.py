@@ -13,7 +13,7 @@ import ssljax
 from ssljax import AutoClassifier
 from ssljax.auto.views import _above_noise
 from ssljax.evaluation import label_splits
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 X, BLOB = make_blobs(240, centers=[[0, 0], [6, 0], [0, 6], [6, 6]], random_state=0)
 Y = label_splits(BLOB, per_class=8, n_splits=1)[0]

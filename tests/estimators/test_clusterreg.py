@@ -87,5 +87,5 @@ def test_the_trainer_that_is_compiled_ahead_is_the_one_that_runs(empty_cache, mo
     threads, usual = {}, programs.compile_now
     monkeypatch.setattr(programs, "compile_now", compile_now)
     ClusterRegClassifier().fit(X, Y)
-    [thread] = threads["_descend"]
+    [thread] = threads["descend"]
     assert thread is not threading.current_thread()

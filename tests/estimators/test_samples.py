@@ -16,13 +16,13 @@ Y = np.where(np.arange(900) % 75 == 0, TRUTH, -1)
 
 def test_a_sample_has_every_label_and_is_seeded():
     key = np.array([0, 1], np.uint32)
-    sample = draw(key, Y, 100)
+    sample = draw(key, Y >= 0, 100)
     assert (np.sum(Y[sample] >= 0), np.sum(Y[sample] < 0)) == (12, 100)
     assert 0.35 < TRUTH[sample].mean() < 0.65
-    np.testing.assert_array_equal(sample, draw(key, Y, 100))
-    assert not np.array_equal(sample, draw(key + 1, Y, 100))
-    assert draw(key, Y, 888) is None
-    assert draw(key, Y, None) is None
+    np.testing.assert_array_equal(sample, draw(key, Y >= 0, 100))
+    assert not np.array_equal(sample, draw(key + 1, Y >= 0, 100))
+    assert draw(key, Y >= 0, 888) is None
+    assert draw(key, Y >= 0, None) is None
 
 
 def test_every_row_is_answered_and_saved(tmp_path):

@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from ssljax.geometry.frame import fit_frame
 from ssljax.geometry.neighbors import local_scale, nearest
-from ssljax.runtime.running import in_stages
+from ssljax.runtime.stages import in_stages
 
 KEY = jax.random.key(0)
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from ssljax.geometry.sorting import argsort_below
+from ssljax.arrays.with_jax import argsort_below
 
 
 @pytest.mark.parametrize("bound", [1, 7, 2**30])

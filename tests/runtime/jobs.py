@@ -11,10 +11,10 @@ import jax
 import numpy as np
 from sklearn.datasets import make_blobs
 
-from ssljax.arrays import ladder
 from ssljax.estimators.catalog import ESTIMATORS
+from ssljax.runtime import buckets
 
-# Classes that touch, so that padding which leaked would move labels. No size is on a rung.
+# Classes that touch, so that padding which leaked would move labels. No size is a bucket's.
 X, TRUTH = make_blobs(200, n_features=3, centers=3 * np.eye(3), random_state=0)
 Y = np.where(np.arange(200) < 18, TRUTH, -1)
 
@@ -42,8 +42,8 @@ def answers(name):
     return found, compiled
 
 
-def on_a_higher_rung(*names):
-    ladder._FEWEST_ROWS *= 2
+def in_a_larger_bucket(*names):
+    buckets._FEWEST_ROWS *= 2
     return {name: answers(name) for name in names}
 
 

@@ -17,7 +17,7 @@ import ssljax
 from ssljax.forces.field import gaussian
 from ssljax.geometry.distances import unit_rows
 from ssljax.runtime import disk, identity, programs
-from ssljax.runtime.running import run_whole
+from ssljax.runtime.stages import in_stages
 from tests.cases import X, Y
 from tests.runtime import jobs
 from tests.search import centroid_method
@@ -32,7 +32,8 @@ def compiles(empty_cache, compilations):
     def run(n_rows=1):
         programs._slot.cache_clear()
         compilations.clear()
-        found = run_whole("This", unit_rows, np.tile(np.float32([3, 4]), (n_rows, 1)))
+        with in_stages() as run:
+            found = run(unit_rows, np.tile(np.float32([3, 4]), (n_rows, 1)))
         np.testing.assert_allclose(found, [[0.6, 0.8]] * n_rows, rtol=1e-6)
         return bool(compilations)
 
@@ -120,7 +121,21 @@ def test_a_folder_that_others_can_write_to_is_not_used(mode, compiles, empty_cac
     empty_cache.chmod(mode)
     assert [compiles(1), compiles(2)] == [True, True]
     assert list(empty_cache.iterdir()) == [entry]
-    assert caplog.text.count(f"{empty_cache}, since other users can write") == 1
+    assert caplog.text.count(f"other users can write to {empty_cache}") == 1
+
+
+def test_the_log_says_why_a_folder_or_an_entry_is_not_used(
+    compiles, empty_cache, caplog, monkeypatch
+):
+    compiles()
+    [entry] = empty_cache.iterdir()
+    disk.write(empty_cache, entry.stem, b"no pickle")
+    with caplog.at_level("INFO", "ssljax"):
+        assert compiles()
+    assert f"an entry in {empty_cache} did not load" in caplog.text
+    monkeypatch.setenv("SSLJAX_CACHE_DIR", str(entry / "within a file"))
+    assert [compiles(), compiles()] == [True, True]
+    assert caplog.text.count("it has no folder for them") == 1
 
 
 @posix_only

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 
 from ssljax import PoissonLearningClassifier
-from ssljax.arrays import repeat, repeat_while
 from ssljax.runtime import interrupts
 from tests.cases import TRUTH, X, Y
 
@@ -18,11 +18,20 @@ def step(x):
 
 
 def while_loop(x):
-    return repeat_while(lambda s: s[0] < MANY, lambda s: (s[0] + 1, step(s[1])), (0, x))
+    return lax.while_loop(lambda s: s[0] < MANY, lambda s: (s[0] + 1, step(s[1])), (0, x))
 
 
 def counted_loop(x):
-    return repeat(MANY, lambda _, s: (s[0] + 1, step(s[1])), (0, x))
+    n_steps = jnp.where(x[0, 0] > 0, MANY, 0)
+    return lax.fori_loop(0, n_steps, lambda _, s: (s[0] + 1, step(s[1])), (0, x))
+
+
+def inner_loop(x):
+    return lax.while_loop(lambda s: s[0] < MANY, lambda s: jax.jit(while_loop)(s[1]), (0, x))
+
+
+def lanes(x):
+    return jax.tree.map(lambda part: part[0], jax.vmap(counted_loop)(jnp.stack([x, -x])))
 
 
 def interrupt_the_wait(monkeypatch):
@@ -39,12 +48,30 @@ def interrupt_the_wait(monkeypatch):
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator copies the flag")
-@pytest.mark.parametrize("loop", [while_loop, counted_loop])
+@pytest.mark.parametrize("loop", [while_loop, counted_loop, inner_loop, lanes])
 def test_a_running_loop_ends(loop, monkeypatch):
     results = interrupt_the_wait(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
-        interrupts.run(jax.jit(interrupts.heeding(loop)), np.eye(64, dtype=np.float32))
+        interrupts.run(jax.jit(interrupts.interruptible(loop)), np.eye(64, dtype=np.float32))
     assert int(results[0][0]) < MANY
+
+
+def test_a_program_that_is_left_alone_gives_the_same_results():
+    def collatz(n, key):
+        def advance(state):
+            n, steps, key = state
+            return jnp.where(n % 2, 3 * n + 1, n // 2), steps + 1, jax.random.split(key)[0]
+
+        _, steps, key = lax.while_loop(lambda state: state[0] > 1, advance, (n, 0, key))
+        return {"steps": steps, "draws": jax.random.uniform(key, (2,))}
+
+    def each(starts):
+        return jax.vmap(jax.vmap(jax.jit(collatz), (0, None)), (0, None))(starts, jax.random.key(0))
+
+    starts = np.array([[1, 6], [7, 27]])
+    found = interrupts.run(jax.jit(interrupts.interruptible(each)), starts)
+    assert found["steps"].tolist() == [[0, 8], [16, 111]]
+    np.testing.assert_array_equal(found["draws"], each(starts)["draws"])
 
 
 def test_an_interrupted_estimator_is_unfitted_and_fits_again(monkeypatch):

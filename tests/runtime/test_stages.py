@@ -1,5 +1,7 @@
 """Estimators run on the host, with padded stages. Neither may show in what they give."""
 
+import dataclasses
+
 import jax
 import numpy as np
 import pytest
@@ -9,10 +11,8 @@ from sklearn.datasets import make_blobs
 from threadpoolctl import threadpool_limits
 
 import ssljax
-from ssljax.arrays import ladder
-from ssljax.estimators import base
 from ssljax.estimators.catalog import ESTIMATORS
-from ssljax.runtime import programs
+from ssljax.runtime import buckets, methods, programs
 from tests.runtime import jobs
 from tests.runtime.jobs import TRUTH, X, Y
 
@@ -30,17 +30,18 @@ def name(request):
 
 def test_stages_give_what_the_pure_functions_give(name, monkeypatch):
     staged = jobs.answers(name)[0]
-    monkeypatch.setattr(base, "suits_host", lambda n_entries: False)  # As on an accelerator.
+    monkeypatch.setattr(methods, "suits_host", lambda *_: False)  # As on an accelerator.
     pure = jobs.answers(name)[0]
     assert agreement(staged, pure) >= 0.99
     assert np.abs(staged - pure).mean() < 0.005
 
 
-def test_real_optimisations_another_rung_and_a_later_process_change_no_answer(tmp_path):
+def test_real_optimisations_another_bucket_and_a_later_process_change_no_answer(tmp_path):
     """The first process compiles as a user's does. The second finds every program on disk."""
     users = {"XLA_FLAGS": "", "SSLJAX_CACHE_DIR": str(tmp_path / "cache")}
     first, later = (
-        jobs.in_new_process(jobs.on_a_higher_rung, tmp_path, *ESTIMATORS, **users) for _ in range(2)
+        jobs.in_new_process(jobs.in_a_larger_bucket, tmp_path, *ESTIMATORS, **users)
+        for _ in range(2)
     )
     for name in ESTIMATORS:
         assert agreement(first[name][0], jobs.answers(name)[0]) >= 0.99, name
@@ -57,7 +58,7 @@ def test_no_padding_and_no_float64_reaches_the_model_or_its_file(name, tmp_path,
         return programs.program(function, args, *rest, **options)
 
     seen = set()
-    monkeypatch.setattr("ssljax.runtime.running.program", inputs)
+    monkeypatch.setattr("ssljax.runtime.stages.program", inputs)
     model = ESTIMATORS[name]().fit(X, Y)
     assert model.label_distributions_.shape == model.predict_proba(X).shape == (200, 3)
     assert model.transduction_.shape == model.reached_.shape == (200,)
@@ -66,20 +67,19 @@ def test_no_padding_and_no_float64_reaches_the_model_or_its_file(name, tmp_path,
 
     ssljax.save(model, tmp_path / "model")
     tensors = safetensors.numpy.load_file(tmp_path / "model")
-    assert [n for n, tensor in tensors.items() if ladder._FEWEST_ROWS in tensor.shape] == []
+    assert [n for n, tensor in tensors.items() if buckets._FEWEST_ROWS in tensor.shape] == []
 
 
 def test_the_host_builds_the_model_of_the_pure_functions(name, monkeypatch):
     """Before ``device_put`` would hide a float64."""
-    built, adopt = [], base.SemiSupervisedClassifier._adopt
-    monkeypatch.setattr(
-        base.SemiSupervisedClassifier, "_adopt", lambda s, *a: built.append(a[0]) or adopt(s, *a)
-    )
+    built, train = [], methods.train
+    monkeypatch.setattr(methods, "train", lambda *a, **k: built.append(train(*a, **k)) or built[0])
     model = ESTIMATORS[name]().fit(X, Y)
-    options, config = model._plan(X, Y)
-    pure = jax.eval_shape(
-        lambda X, y: model._method.fit(jax.random.key(0), X, y, config, **options), X, Y
-    )
+    p = ssljax.as_problem(model, X, Y)
+    config = p.config
+    if name == "auto":  # The host needs no room for more labels than there are.
+        config = dataclasses.replace(config, max_labels=18)
+    pure = jax.eval_shape(lambda X, y: model._method.fit(p.key, X, y, config, **p.options), X, Y)
 
     def described(tree):
         return {

@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from ssljax import clusterreg, search
-from ssljax.search import grids, lanes
+from ssljax.runtime import methods, programs
 from tests.search import centroid_method as mine
 
 KEY = jax.random.key(0)
@@ -17,8 +17,8 @@ YS = np.stack([np.where(np.arange(90) < n, TRUTH, -1) for n in (12, 30)])
 
 @pytest.fixture
 def preparations(monkeypatch):
-    seen, run = [], grids.run_prepare
-    monkeypatch.setattr(grids, "run_prepare", lambda *args: seen.append(args[3]) or run(*args))
+    seen, run = [], methods.prepare
+    monkeypatch.setattr(methods, "prepare", lambda *args: seen.append(args[3]) or run(*args))
     return seen
 
 
@@ -50,15 +50,20 @@ def test_clusterreg_prepares_once_at_its_largest_v(preparations):
     options = {"clusterer": "kmeans", "n_clusters": 3}
     axes = {"n_neighbors": [3, 8], "lam": [0.1, 1]}
     found = search.grid(clusterreg, KEY, X, YS[0], config, axes, **options)
-    assert preparations == [options | {"n_neighbors": 8}]
+    [used] = preparations
+    assert used.items() >= (options | {"n_neighbors": 8}).items()
     for lane, lam in zip(found.probabilities[0], axes["lam"], strict=True):
         single = clusterreg.fit(KEY, X, YS[0], replace(config, n_neighbors=3, lam=lam), **options)
         np.testing.assert_allclose(lane, single.probabilities, atol=0.01)
 
 
 def test_a_small_budget_makes_smaller_chunks_with_the_same_results(monkeypatch):
-    sizes, needed = [], lanes.require_memory
-    monkeypatch.setattr(lanes, "require_memory", lambda n, what: sizes.append(n) or needed(n, what))
+    def watched(program, what, *args):
+        sizes.extend([program.needed] * ("lanes" in what))
+        return run(program, what, *args)
+
+    sizes, run = [], programs.Program.run
+    monkeypatch.setattr(programs.Program, "run", watched)
     arguments = mine, KEY, X, YS[0], mine.Config(3), {"heat": np.linspace(5, 50, 23)}
     whole = search.grid(*arguments)
     chunked = search.grid(*arguments, memory_budget=sizes[0] // 4)

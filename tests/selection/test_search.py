@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
 
 from ssljax import ClusterRegClassifier, LapRLSClassifier, SemiSupervisedSearchCV
-from ssljax.estimators import trials
+from ssljax.runtime import methods
 
 X, TRUTH = make_blobs(60, centers=[[0, 0], [7, 7]], shuffle=False, random_state=0)
 Y = np.where(np.arange(60) % 10 == 0, TRUTH, -1)
@@ -70,8 +70,8 @@ def test_ties_go_to_the_lower_brier_score_and_results_load_into_pandas():
 
 
 def test_a_classs_only_label_is_never_hidden(monkeypatch):
-    seen, train = [], trials.train_lanes
-    monkeypatch.setattr(trials, "train_lanes", lambda *a, **k: seen.extend(a[2]) or train(*a, **k))
+    seen, train = [], methods.train_lanes
+    monkeypatch.setattr(methods, "train_lanes", lambda *a, **k: seen.extend(a[2]) or train(*a, **k))
     search = SemiSupervisedSearchCV(BASE, GRID).fit(X, np.where(np.arange(60) > 30, -1, Y))
     assert search.n_splits_ == 3
     assert [(lane.y[30], np.sum(lane.y == 0)) for lane in seen] == [(1, 2)] * 6

@@ -10,13 +10,8 @@ from ssljax.settings import setting
 CLASS_SHARES = setting(
     None,
     None,
-    "The classes' shares of the rows, of shape (G,). None: from the labels.",
-    in_estimator=setting(
-        None,
-        None,
-        "The classes' shares of the rows, in the order of ``classes_``, or ``'uniform'``. None: "
-        "from the labels.",
-    ),
+    "The classes' shares of the rows, of shape (G,), in the order of the sorted classes. An "
+    'estimator also takes ``"uniform"``. None: from the labels.',
 )
 
 

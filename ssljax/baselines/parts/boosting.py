@@ -14,19 +14,23 @@ from ssljax.baselines.parts.kernels import (
 )
 from ssljax.baselines.parts.learner import class_targets, learn, votes
 from ssljax.contract import Report, bad_labels, one_hot, pytree, static
+from ssljax.definitions import preparation
 from ssljax.docstrings import documented
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.derivatives import without_gradient
 from ssljax.geometry.distances import matmul, squared_distances
 from ssljax.geometry.frame import METRIC, fit_frame, to_points
 from ssljax.geometry.graph import components, from_table
+from ssljax.geometry.isolation import near_labels
 from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, Nearest, nearest
 from ssljax.geometry.transduction import PointCloud
-from ssljax.settings import POSITIVE, SIZE, Range, preparation, setting, varied
+from ssljax.settings import POSITIVE, Range, Size, setting, size, varied
 
-USUAL_LANDMARKS = 200
-N_NEIGHBORS = setting(
-    None, SIZE, "Neighbours of each row. None: 5, or a quarter of N if that is less.", static=True
+N_NEIGHBORS = size(
+    # In a tiny table, more neighbours would let the other classes outvote a row's own.
+    lambda sizes: min(5, sizes.n_rows // 4),
+    "Neighbours of each row. None: 5, or a quarter of N if that is less.",
+    of_others=True,
 )
 MAX_ROUNDS = setting(
     20,
@@ -40,11 +44,6 @@ SAMPLE = setting(
 )
 RIDGE = setting(1.0, POSITIVE, "The base learner's penalty on its kernel norm.")
 _SPAN_SAMPLE = 128
-
-
-def default_neighbors(n_rows: int) -> int:
-    """In a tiny table, more neighbours would let the other classes outvote a row's own."""
-    return max(1, min(5, n_rows // 4))
 
 
 @pytree
@@ -66,7 +65,7 @@ class Prepared:
 class Ensemble:
     """T base learners, with scores ``k(x, rows) @ coefficients`` [m, T, G].
 
-    ``say`` [T, G] is each one's weight in the vote on each class, and sums to 1 over the learners.
+    ``vote_weights`` [T, G] is each one's weight in the vote on each class. Its columns sum to 1.
     ``smoothing`` is added to each class's share of the vote, so that no probability is 0.
     """
 
@@ -74,7 +73,7 @@ class Ensemble:
     report: Report
     rows: PointCloud
     coefficients: Array
-    say: Array
+    vote_weights: Array
     smoothing: float = static(default=0.005)
 
 
@@ -83,11 +82,9 @@ def prepare(
     key: Array,
     X: Array,
     *,
-    n_neighbors: int | None = N_NEIGHBORS,
+    n_neighbors: Size = N_NEIGHBORS,
     kernel_width: ArrayLike = varied(KERNEL_WIDTH, default=1.0),
-    n_landmarks: int | None = setting(
-        None, SIZE, f"The kernel's rank. None: {USUAL_LANDMARKS}, or N if less.", static=True
-    ),
+    n_landmarks: Size = size(lambda sizes: 200, "The kernel's rank. None: 200, or N if less."),
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
 ) -> Prepared:
@@ -109,11 +106,11 @@ def prepare(
     (6, 2)
     """
     search_key, landmark_key = xp.random.split(key)
-    rank = min(USUAL_LANDMARKS, len(X)) if n_landmarks is None else n_landmarks
-    features = kernel_features(landmark_key, PointCloud(*fit_frame(X, metric)), kernel_width, rank)
+    features = kernel_features(
+        landmark_key, PointCloud(*fit_frame(X, metric)), kernel_width, n_landmarks
+    )
     points = to_points(features.landmarks.frame, X)
-    k = default_neighbors(len(X)) if n_neighbors is None else n_neighbors
-    neighbors = nearest(search_key, points, k, neighbor_search=neighbor_search)
+    neighbors = nearest(search_key, points, n_neighbors, neighbor_search=neighbor_search)
     some = points[xp.random.permutation(landmark_key, len(X))[:_SPAN_SAMPLE]]
     span = xp.sqrt(xp.max(squared_distances(some, some)))
     component = components(from_table(neighbors.index, xp.ones_like(neighbors.distance)))
@@ -127,17 +124,20 @@ def supervised_weights(prepared: Prepared, y: Array, config: Any) -> Array:
 
 
 def _vote(
-    points: Array, landmarks: Array, coefficients: Array, say: Array, smoothing: float
+    points: Array, landmarks: Array, coefficients: Array, vote_weights: Array, smoothing: float
 ) -> Array:
-    """[M, G]: probabilities, from the say of the learners that choose each class."""
+    """[M, G]: probabilities, from the weight of the learners that choose each class."""
 
     def count(block: Array) -> Array:
         kernel = xp.exp(-0.5 * squared_distances(block, landmarks))
         scores = matmul(kernel, coefficients.reshape(len(landmarks), -1))
-        won = xp.sum(say * votes(scores.reshape(-1, *say.shape)), axis=1) + smoothing
+        won = (
+            xp.sum(vote_weights * votes(scores.reshape(-1, *vote_weights.shape)), axis=1)
+            + smoothing
+        )
         return won / xp.sum(won, axis=1, keepdims=True)
 
-    return map_blocks(count, points, row_cost=len(landmarks) + say.size)
+    return map_blocks(count, points, row_cost=len(landmarks) + vote_weights.size)
 
 
 def ensemble(
@@ -153,21 +153,23 @@ def ensemble(
     """
     features, n_classes = prepared.features, supervised.shape[1]
     weights, steps = rounds or (supervised[None][:0], supervised[:0])
-    say = xp.vstack([xp.all(steps == 0, axis=0).astype(xp.float32), steps])
-    say = say / xp.sum(say, axis=0)
+    vote_weights = xp.vstack([xp.all(steps == 0, axis=0).astype(xp.float32), steps])
+    vote_weights = vote_weights / xp.sum(vote_weights, axis=0)
     weights = xp.concatenate([supervised[None], weights])
     coefficients = matmul(features.projection, weights).swapaxes(0, 1)
 
-    guess = _vote(prepared.points, features.landmarks.points, coefficients, say, Ensemble.smoothing)
+    guess = _vote(
+        prepared.points, features.landmarks.points, coefficients, vote_weights, Ensemble.smoothing
+    )
     probabilities = xp.where(y[:, None] >= 0, one_hot(y, n_classes), guess)
     if not on_host():
         reason = "A booster's probabilities count hard votes, so they have no gradient."
-        probabilities = without_gradient(probabilities, (prepared.points, say), reason)
+        probabilities = without_gradient(probabilities, (prepared.points, vote_weights), reason)
     n_rounds = xp.sum(xp.any(steps > 0, axis=1), dtype=xp.int32)
-    reached = reached_through(features, prepared.component, y)
+    reached = reached_through(features, prepared.component, y) & near_labels(prepared.points, y)
     failed = failed | bad_labels(y, n_classes) | features.landmarks.frame.failed
     report = Report(n_rounds, xp.array(True), reached, failed)
-    return Ensemble(probabilities, report, features.landmarks, coefficients, say)
+    return Ensemble(probabilities, report, features.landmarks, coefficients, vote_weights)
 
 
 @jit
@@ -186,4 +188,4 @@ def predict_proba(model: Ensemble, X: Array) -> Array:
     [0, 1]
     """
     points = to_points(model.rows.frame, X)
-    return _vote(points, model.rows.points, model.coefficients, model.say, model.smoothing)
+    return _vote(points, model.rows.points, model.coefficients, model.vote_weights, model.smoothing)

@@ -1,8 +1,6 @@
 """The label-free half of the graph methods: a neighbour graph, or the user's own."""
 
-import dataclasses
 from functools import partial
-from typing import Any, cast
 
 import jax
 from jax import Array
@@ -10,11 +8,10 @@ from jax.experimental.sparse import BCOO
 from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
-from ssljax.baselines.parts.padding import padded_components
 from ssljax.contract import pytree
+from ssljax.definitions import preparation
 from ssljax.geometry.frame import METRIC, fit_frame
 from ssljax.geometry.graph import Graph, components, from_edges, from_table, normalized, propagate
-from ssljax.geometry.graph_stages import padded_graph
 from ssljax.geometry.neighbors import (
     COUNTS,
     NEIGHBOR_SEARCH,
@@ -24,14 +21,10 @@ from ssljax.geometry.neighbors import (
     nearest,
 )
 from ssljax.geometry.transduction import PointCloud
-from ssljax.settings import POSITIVE, SIZE, preparation, setting
+from ssljax.settings import POSITIVE, Size, setting, size
 
-USUAL_NEIGHBORS = 10
-N_NEIGHBORS = setting(
-    None,
-    SIZE,
-    f"Edges from each row. None: {USUAL_NEIGHBORS}, or N - 1 if that is less.",
-    static=True,
+N_NEIGHBORS = size(
+    lambda sizes: 10, "Edges from each row. None: 10, or N - 1 if that is less.", of_others=True
 )
 EDGE_WIDTH = setting(0.5, POSITIVE, "Smaller values favour the nearest neighbours more.")
 GRAPH = setting(
@@ -52,21 +45,11 @@ class Prepared:
     graph: Graph
     component: Array
 
-    def padded(self) -> "Prepared":
-        """All that training reads, at a rung of rows."""
-        graph, left_out = padded_graph(self.graph), cast(PointCloud, None)
-        return Prepared(left_out, graph, padded_components(self.component, len(graph.degree)))
-
-    def restored(self, model: Any) -> Any:
-        """A model of the ``padded`` preparation, as one of this."""
-        return dataclasses.replace(model, rows=self.rows)
-
 
 def neighbor_weights(
-    key: Array, points: Array, n_neighbors: int | None, edge_width: ArrayLike, neighbor_search: str
+    key: Array, points: Array, k: int, edge_width: ArrayLike, neighbor_search: str
 ) -> tuple[Array, Array]:
     """Each row's neighbours and the weights of the edges to them, both [N, k]."""
-    k = min(USUAL_NEIGHBORS, len(points) - 1) if n_neighbors is None else n_neighbors
     neighbors = nearest(key, points, k, neighbor_search=neighbor_search, n_probes=_PROBES)
     return neighbors.index, edge_weights(neighbors, edge_width)
 
@@ -97,7 +80,7 @@ def prepare(
     key: Array,
     X: Array,
     *,
-    n_neighbors: int | None = N_NEIGHBORS,
+    n_neighbors: Size = N_NEIGHBORS,
     edge_width: ArrayLike = EDGE_WIDTH,
     graph: Array | BCOO | None = GRAPH,
     counts: Array | None = COUNTS,

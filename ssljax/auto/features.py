@@ -17,8 +17,8 @@ from ssljax.geometry.distances import matmul
 
 
 @pytree
-class Ballot:
-    """The experts' scores with no mean and a spread of 1, and the clues to them.
+class VoteInputs:
+    """The experts' scores with no mean and a spread of 1, and the features of them.
 
     Attributes
     ----------
@@ -29,7 +29,7 @@ class Ballot:
     lean, spread
         [E, G]: each class's mean score, and the log of its standard deviation, in sizes.
     experts, classes, task
-        The clues: [E, ...], [G, ...] and a vector.
+        The features: [E, ...], [G, ...] and a vector.
     """
 
     scores: Array
@@ -89,7 +89,7 @@ def _on_rows(scores: Array, lean: Array, sample: Sample) -> list[Array]:
     lead = xp.max(leaning, axis=-2) - xp.max(leaning - 1e3 * is_best, axis=-2)
     lead, shares = lead[..., : sample.n_random], xp.mean(is_best[..., : sample.n_random], axis=-1)
     mean_lead, chance = xp.mean(lead, axis=-1), xp.sum(shares * shares, axis=-1)
-    clues = [
+    features = [
         mean_lead,
         xp.mean(xp.exp(-3 * lead), axis=-1),
         xp.mean(xp.max(own, axis=-2), axis=-1),
@@ -101,8 +101,8 @@ def _on_rows(scores: Array, lean: Array, sample: Sample) -> list[Array]:
         likeness = _correlation(scores[..., :n_pairs], xp.take(scores, neighbor, -1, mode="clip"))
         both = is_best[..., :n_pairs] * xp.take(is_best, neighbor, -1, mode="clip")
         cut = xp.maximum(1 - xp.sum(both, axis=(-2, -1)) / n_pairs, 0)
-        clues += [xp.log(1.01 - likeness), xp.log((cut + 0.01) / (xp.abs(1 - chance) + 0.01))]
-    return clues
+        features += [xp.log(1.01 - likeness), xp.log((cut + 0.01) / (xp.abs(1 - chance) + 0.01))]
+    return features
 
 
 def _of_classes(
@@ -148,7 +148,7 @@ def _of_task(labelled: Labelled, prepared: Prepared) -> Array:
     return xp.concatenate([xp.stack(figures), prepared.traits])
 
 
-def ballot(experts: Sequence[Expert], labelled: Labelled, prepared: Prepared) -> Ballot:
+def of_experts(experts: Sequence[Expert], labelled: Labelled, prepared: Prepared) -> VoteInputs:
     """All that the vote may know of these experts."""
     sample, labels = prepared.sample, labelled.labels.T
     raw = separate_scores(experts, prepared.placed.take(sample.rows), labelled.landmarks)
@@ -176,7 +176,7 @@ def ballot(experts: Sequence[Expert], labelled: Labelled, prepared: Prepared) ->
     own = consensus[:, : sample.n_random]
     at_labels = xp.mean(held_out - lean[..., None], axis=0)
     of_classes = _of_classes(own, xp.mean(lean, axis=0), at_labels, labelled, prepared)
-    return Ballot(
+    return VoteInputs(
         scores=scores,
         held_out=held_out,
         size=size,
@@ -189,14 +189,19 @@ def ballot(experts: Sequence[Expert], labelled: Labelled, prepared: Prepared) ->
 
 
 def of_outcome(
-    ballot: Ballot, weights: Array, logits: Array, held_out: Array, labels: Array, sample: Sample
+    inputs: VoteInputs,
+    weights: Array,
+    logits: Array,
+    held_out: Array,
+    labels: Array,
+    sample: Sample,
 ) -> Array:
     """Signs of the error of a vote that gave ``logits`` [G, n] and ``held_out`` ones [G, L]."""
     lean = xp.mean(logits[:, : sample.n_random], axis=1)
     scores = _centered(logits - lean[:, None], 0)
     size = xp.sqrt(xp.mean(xp.square(scores))) + 1e-6
     is_best, n_labels = winners(logits), xp.sum(labels)
-    agreement = xp.mean(xp.sum(winners(ballot.scores + ballot.lean[..., None]) * is_best, 1), 1)
+    agreement = xp.mean(xp.sum(winners(inputs.scores + inputs.lean[..., None]) * is_best, 1), 1)
     wrong = n_labels - xp.sum(winners(held_out) * labels)
     figures = [
         xp.log(1.003 - xp.mean(xp.max(xp.softmax(logits, axis=0), axis=0))),
@@ -208,5 +213,5 @@ def of_outcome(
         *_on_labels(held_out / size, labels),
         *_on_rows(scores / size, _centered(lean, 0) / size, sample),
     ]
-    means = xp.mean(ballot.experts[:, 2:], axis=0)
-    return xp.concatenate([xp.stack(figures), means, ballot.task])
+    means = xp.mean(inputs.experts[:, 2:], axis=0)
+    return xp.concatenate([xp.stack(figures), means, inputs.task])

@@ -13,8 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.tree_util import Partial
 
 from ssljax.contract import Method, canonical
-from ssljax.runtime import identity, interrupts
-from ssljax.runtime.memory import require_memory
+from ssljax.runtime import identity
 from ssljax.runtime.programs import program
 
 MEMORY_BUDGET = 2**31
@@ -40,12 +39,12 @@ def _train_lanes(
     def on_device(prepared: Any, measure: Partial, lanes: Lane) -> Any:
         # Only what is measured leaves a lane, so no lane holds a copy of the training rows.
         def run(lane: Lane) -> Any:
-            model = train(lane.key, prepared, lane.y, lane.config)
-            with interrupts.unheeded():
-                return measure(model)
+            return measure(train(lane.key, prepared, lane.y, lane.config))
 
         return jax.vmap(run)(lanes)
 
+    if mesh.size == 1:
+        return on_device(prepared, measure, lanes)
     whole, split = PartitionSpec(), PartitionSpec("lanes")
     results = jax.shard_map(
         on_device, mesh=mesh, in_specs=(whole, whole, split), out_specs=split, check_vma=False
@@ -92,7 +91,6 @@ def train_lanes(
         groups[jax.tree.structure(lane.config)].append(number)
 
     results, static = {}, {"train": method.train, "mesh": mesh}
-    stops = mesh.size == 1 and method.train.__module__.startswith("ssljax.")
     for numbers in groups.values():
         group = [lanes[number] for number in numbers]
         most = _MOST_LANES.get(mesh.devices.flat[0].platform, 1024)
@@ -102,16 +100,14 @@ def train_lanes(
             each = -(-len(group) // (n_chunks * mesh.size))
             size = each * mesh.size
             first = _stack(group[:size], size, mesh)
-            args, settings = (*shared, first), identity.settings()
-            compiled, needed = program(_train_lanes, args, static, settings, stops=stops)
-            if needed <= memory_budget or each == 1:
+            compiled = program(_train_lanes, (*shared, first), static, identity.settings())
+            if compiled.needed <= memory_budget or each == 1:
                 break
-            most = max(1, each * memory_budget // needed)
-        require_memory(needed, f"Training {each} lanes at once")
+            most = max(1, each * memory_budget // compiled.needed)
 
         for start in range(0, len(group), size):
             chunk = _stack(group[start : start + size], size, mesh) if start else first
-            found = interrupts.run(compiled, *shared, chunk) if stops else compiled(*shared, chunk)
+            found = compiled.run(f"Training {each} lanes at once", *shared, chunk)
             found = jax.tree.map(lambda x: np.asarray(x.addressable_data(0)), found)
             for place, number in enumerate(numbers[start : start + size]):
                 results[number] = jax.tree.map(lambda x, place=place: x[place], found)

@@ -1,0 +1,154 @@
+"""Each row's top V neighbours by Eqs. 3-4, which ``penalty`` states for all pairs at once.
+
+Fitting cannot hold N x N pairs. So what the equations need of one row is packed into its profile,
+what they need of all pairs is found once as ``Extremes``, and any block of rows can then be
+compared with any other.
+"""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.tree_util import Partial
+
+from ssljax.clustering.profiles import profiles
+from ssljax.contract import pytree
+from ssljax.geometry import pairs
+from ssljax.geometry.blocks import map_blocks, take
+from ssljax.geometry.distances import closeness, distances_by_differences, matmul
+from ssljax.geometry.frame import fit_frame
+
+
+@pytree
+class Extremes:
+    """Over all pairs: Eq. 4's ``d_max``, and the ``lowest`` and ``highest`` product r * s."""
+
+    d_max: Array
+    lowest: Array
+    highest: Array
+
+
+@pytree
+class Neighbors:
+    """The paper's phi(n), most alike first.
+
+    Attributes
+    ----------
+    index : int array, shape [N, V]
+        Row numbers.
+    similarity : array, shape [N, V]
+        The product r * s, scaled to [0, 1].
+    extremes : Extremes
+        What scaled it.
+    """
+
+    index: Array
+    similarity: Array
+    extremes: Extremes
+
+
+def product(d_max: Array, a: Array, b: Array) -> Array:
+    """[..., M, N]: r * s between ``profiles``. Eq. 4's d_min is 0, from a row and itself."""
+    r = matmul(a[..., 1, :], b[..., 1, :].mT)
+    s = 1 - distances_by_differences(a[..., 0, :], b[..., 0, :]) / d_max
+    return r * s
+
+
+def similarity(extremes: Extremes, a: Array, b: Array) -> Array:
+    """[..., M, N]: r * s between ``profiles``, scaled to [0, 1]; 0 if all pairs are equal."""
+    span = extremes.highest - extremes.lowest
+    return ((product(extremes.d_max, a, b) - extremes.lowest) / (span + (span <= 0))).clip(0, 1)
+
+
+def find_extremes(key: Array | None, rows: Array, neighbor_search: str) -> Extremes:
+    """Those of the ``profiles``."""
+    partners = pairs.partners_of(key, rows, neighbor_search)
+    d_max = pairs.diameter(rows[:, 0], partners[:, 0])
+    d_max += d_max == 0
+    lowest = pairs.lowest_score(Partial(product, d_max), rows, partners)
+    # A row scores 1 with itself, unless it is constant.
+    return Extremes(d_max, lowest, (rows[:, 1].max() > 0).astype(rows.dtype))
+
+
+def _measured(rows: Array, index: Array, extremes: Extremes) -> Neighbors:
+    def measure(block: Array, index: Array) -> Array:
+        return similarity(extremes, block[:, None], take(rows, index))[:, 0]
+
+    alike = map_blocks(measure, rows, index, row_cost=index.shape[1] * rows[0].size)
+    return Neighbors(index, alike, extremes)
+
+
+def rank_neighbors(key: Array | None, rows: Array, width: int, neighbor_search: str) -> Neighbors:
+    """``top_neighbors`` from ``profiles``.
+
+    If all the rows of a tied cluster chose the same few neighbours, an error at one of those would
+    be copied to every row, come back larger, and could overturn the cluster. Hence the ring.
+    """
+    extremes = find_extremes(key, rows, neighbor_search)
+    index = pairs.best_on_ring(key, Partial(product, extremes.d_max), rows, width, neighbor_search)
+    return _measured(rows, index, extremes)
+
+
+@partial(jax.jit, static_argnames=("n_neighbors", "neighbor_search"))
+def top_neighbors(
+    memberships: Array,
+    n_neighbors: int,
+    *,
+    key: Array | None = None,
+    X: Array | None = None,
+    neighbor_search: str = "auto",
+) -> Neighbors:
+    r"""Each row's V other rows with the highest penalty: the paper's :math:`\phi(n)`.
+
+    Rows are ranked by similarity, so the order does not depend on kappa, and a smaller V is
+    a prefix. Saturated memberships make whole clusters tie. Ties go to the nearer row in ``X``
+    if that is given, or to the next rows in a shuffle from ``key``, or else to the lower row
+    number.
+
+    Parameters
+    ----------
+    memberships : array, shape [N, K]
+        A soft partition, whose row n is the paper's :math:`q_n`.
+    n_neighbors : int
+        V, from 1 to N - 1 (static).
+    key : PRNG key, optional
+        Shuffles tied rows. The approximate search needs it.
+    X : array, shape [N, D], optional
+        The rows themselves, to break ties by distance. This sorts all pairs, and is slow.
+    neighbor_search : {"auto", "exact", "approximate"}, default "auto"
+        "auto" is exact up to 20,000 rows, or 2,000,000 on an accelerator (static).
+
+    Returns
+    -------
+    Neighbors
+        Row numbers ``index`` [N, V], most alike first; their ``similarity`` [N, V], which is the
+        product of Eqs. 3 and 4 scaled to [0, 1]; and the ``extremes`` that scaled it.
+
+    References
+    ----------
+    Soares, Chen and Yao, "Semisupervised Classification With Cluster
+    Regularization", IEEE Transactions on Neural Networks and Learning Systems, 2012.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from ssljax.clusterreg import top_neighbors
+    >>> memberships = jnp.array([[0.9, 0.1], [0.2, 0.8], [0.8, 0.2], [0.1, 0.9]])
+    >>> top_neighbors(memberships, 1).index.ravel().tolist()
+    [2, 3, 0, 1]
+    """
+    rows = profiles(memberships)
+    if X is None:
+        return rank_neighbors(key, rows, n_neighbors, neighbor_search)
+    if len(X) != len(rows) or not 0 < n_neighbors < len(rows):
+        raise ValueError(f"X needs the {len(rows)} rows of memberships, and n_neighbors fewer.")
+    extremes, points = find_extremes(key, rows, neighbor_search), fit_frame(X, "euclidean")[1]
+    column, seat = jnp.arange(len(rows)), pairs.shuffle(key, len(rows))
+
+    def search(block: Array, place: Array, own: Array) -> Array:
+        score = jnp.where(column == own[:, None], -jnp.inf, product(extremes.d_max, block, rows))
+        order = jnp.lexsort((-closeness(place, points)[:, seat], -score[:, seat]))
+        return seat[order[:, :n_neighbors]].astype(jnp.int32)
+
+    return _measured(rows, map_blocks(search, rows, points, column, row_cost=len(rows)), extremes)

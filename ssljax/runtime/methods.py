@@ -1,0 +1,154 @@
+"""Run a method's three functions: ``staged`` from the host, or each as one whole program."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.tree_util import Partial
+
+from ssljax import auto, clusterreg
+from ssljax.backend import on_accelerator
+from ssljax.baselines import mcssb, regboost
+from ssljax.clusterreg.course import Start
+from ssljax.clusterreg.method import descend, train_by
+from ssljax.clusterreg.objective import Terms
+from ssljax.contract import canonical, report_of
+from ssljax.runtime import identity
+from ssljax.runtime.buckets import pad_to, power_of_two
+from ssljax.runtime.lanes import Lane, train_lanes
+from ssljax.runtime.memory import bytes_on_host, require_memory
+from ssljax.runtime.padding import RULES, padded_lanes, pads_rows
+from ssljax.runtime.programs import program
+from ssljax.runtime.stages import compile_ahead, in_stages
+
+Training = tuple[Any, Any]  # The labels and the ``Config``.
+
+_MOST_HOST_ENTRIES = 2**22  # Beyond, an accelerator soon makes up for compiling all of a fit.
+_SMALL_FIT = 2**26  # A larger one has no idle core, and may yet be refused for want of memory.
+# These are many large products, which a compiler would take seconds over and not speed up.
+_TRAINED_ON_HOST = auto, mcssb, regboost
+
+
+def is_ours(method: Any) -> bool:
+    """Whether this is one of the library's modules."""
+    return inspect.ismodule(method) and method.__name__.startswith("ssljax.")
+
+
+def suits_host(method: Any, n_entries: int) -> bool:
+    """Whether work on so many values can be staged, and is quicker so."""
+    if not is_ours(method) or not jax.sharding.get_abstract_mesh().empty:
+        return False
+    return not on_accelerator() or n_entries <= _MOST_HOST_ENTRIES
+
+
+def _is_static(option: Any) -> bool:
+    """Sizes, names and functions shape the program; floats and arrays are its inputs."""
+    if isinstance(option, tuple):
+        return all(map(_is_static, option))
+    return option is None or isinstance(option, int | str) or callable(option)
+
+
+def _prepare(key: Array, X: Array, inputs: dict, *, prepare: Callable, fixed: tuple) -> Any:
+    return prepare(key, X, **dict(fixed), **inputs)
+
+
+def _start_on_clusterreg(key: Any, X: Any, V: int, y: Any, config: Any) -> None:
+    """Compile the trainer beside the label-free work, from blanks in the shapes that it gives."""
+
+    def blank(*shape: int, dtype: Any = np.float32) -> Any:
+        return np.zeros(shape, dtype)
+
+    n_units, terms = config.hidden_units, Terms(blank(V, len(X), dtype=np.int32), blank(V, len(X)))
+    layer = {"hidden_weight": blank(n_units, X.shape[1]), "hidden_bias": blank(n_units)}
+    compile_ahead(descend, key, Start(terms, blank(len(X), config.n_classes), layer), X, y, config)
+
+
+def prepare(
+    method: Any,
+    key: Any,
+    X: Any,
+    options: Mapping[str, Any],
+    training: Training | None = None,
+    *,
+    staged: bool = False,
+) -> Any:
+    """``method.prepare``, unless it or the ``training`` to follow would not fit in memory."""
+    what = f"A fit of {X.shape[0]:,} x {X.shape[1]:,} values"
+    y, config = (training[0], canonical(training[1])) if training else (None, None)
+    if staged:
+        require_memory(needed := bytes_on_host(X.shape, options, config), what, on_host=True)
+        if method is clusterreg and config and pads_rows(method, config) and needed < _SMALL_FIT:
+            _start_on_clusterreg(key, X, options["n_neighbors"], y, config)
+        with in_stages():
+            return method.prepare(key, X, **options)
+    fixed = tuple(sorted((name, v) for name, v in options.items() if _is_static(v)))
+    args = key, X, {name: v for name, v in options.items() if not _is_static(v)}
+    settings = identity.settings()
+    found = program(_prepare, args, {"prepare": method.prepare, "fixed": fixed}, settings)
+    # On a mesh, only running tells how the results are sharded.
+    if training and jax.sharding.get_abstract_mesh().empty:
+        later = program(method.train, (key, found.compiled.out_info, y, config), {}, settings)
+        require_memory(later.needed, what)
+    return found.run(what, *args)
+
+
+def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: bool) -> Any:
+    """``method.train``."""
+    if not staged:
+        args = key, prepared, y, canonical(config)
+        found = program(method.train, args, {}, identity.settings())
+        return found.run(f"Training on {len(y):,} rows", *args)
+    with in_stages() as run:
+        if method is clusterreg:
+            return train_by(partial(run, descend), key, prepared, y, canonical(config))
+        if method not in _TRAINED_ON_HOST:
+            return run(inspect.unwrap(method.train), key, prepared, y, canonical(config))
+        if hasattr(config, "max_labels"):  # No program needs room for more.
+            config = replace(
+                config, max_labels=min(int(np.sum(y >= 0)), config.max_labels or len(y))
+            )
+        return method.train(key, prepared, y, config)
+
+
+def _at_rows(rows: Any, model: Any) -> tuple[Array, Array]:
+    return model.probabilities[rows], report_of(model).failed
+
+
+def train_many(
+    method: Any,
+    key: Any,
+    prepared: Any,
+    trials: list[Training],
+    rows: Any,
+    advance: Callable,
+    staged: bool,
+) -> np.ndarray:
+    """[trials, rows, G]: each trial's probabilities of some ``rows``, or NaN if it failed."""
+    found = []
+    if staged and not jax.tree.leaves(trials[0][1]):  # Lanes would not repay their compiling.
+        for trial in trials:
+            found.append(_at_rows(rows, train(method, key, prepared, *trial, staged=True)))
+            advance(1)
+    else:
+        lanes = [Lane(key, *trial) for trial in trials]
+        if staged:
+            prepared, lanes = padded_lanes(method, prepared, lanes)
+        measure = Partial(_at_rows, pad_to(rows, max(64, power_of_two(len(rows)))))
+        found = train_lanes(method, prepared, lanes, measure, advance=advance)
+    return np.stack([np.where(failed, np.nan, p[: len(rows)]) for p, failed in found])
+
+
+def predict(function: Callable, model: Any, X: np.ndarray, *, staged: bool) -> np.ndarray:
+    """``function(model, X)``, which answers for each row on its own."""
+    if not staged:
+        args = model, pad_to(X, max(64, power_of_two(len(X))))
+        found = program(function, args, {}, identity.settings())
+        return np.asarray(found.run("Predicting", *args))[: len(X)]
+    model, plain = jax.tree.map(np.asarray, model), inspect.unwrap(function)
+    with in_stages() as run:
+        return run(plain, model, X) if plain in RULES else function(model, X)
