@@ -93,13 +93,11 @@ def fitting(prepare: Callable, train: Callable[..., Model], source: str) -> Call
         [0, 0, 0, 1, 1, 1]
         """
         check_rows(X)
-        return train(
-            key, prepare(key, X, **resolve(prepare, len(X), options, config)[0]), y, config
-        )
+        options, _ = resolve(prepare, len(X), options, config)
+        return train(key, prepare(key, X, **options), y, config)
 
     package, name = train.__module__.removesuffix(".method").rsplit(".", 1)
-    example = (
-        f">>> from {package} import {name}\n>>> model = {name}.fit(key, X, y, {name}.Config(2))"
-    )
+    example = f">>> from {package} import {name}\n"
+    example += f">>> model = {name}.fit(key, X, y, {name}.Config(2))"
     fit.__module__, fit.__qualname__ = train.__module__, "fit"
     return fill(fit, source, example=example)

@@ -109,6 +109,7 @@ def size(rule: Callable[[Any], int | None], meaning: str, *, of_others: bool = F
     """Declare a count that is at most N, or N - 1 if it is ``of_others``, and by default a rule's.
 
     The ``rule`` is given ``n_rows``, ``n_classes``, ``is_coarse`` and the earlier options by name.
+    ``n_classes`` is 0 where there is no ``Config``.
     """
     return Setting(None, SIZE, meaning, True, rule, of_others)
 
@@ -134,9 +135,8 @@ def declarations(owner: Any) -> dict[str, Setting]:
 
 def parameters(owner: Any) -> dict[str, Any]:
     """The settings that any ``Config`` class or ``prepare`` takes by name, with their defaults."""
-    named = list(inspect.signature(owner).parameters.values())[
-        1 if isinstance(owner, type) else 2 :
-    ]
+    n_fixed = 1 if isinstance(owner, type) else 2  # n_classes, or the key and X.
+    named = list(inspect.signature(owner).parameters.values())[n_fixed:]
     found = {p.name: p.default for p in named if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     for field in dataclasses.fields(owner) if dataclasses.is_dataclass(owner) else ():
         if field.name in found and callable(field.default_factory):
@@ -158,24 +158,19 @@ def resolve(
     """
     declared = declarations(prepare)
     found = {name: one.default for name, one in declared.items()} | dict(options)
-    known = {
-        "n_rows": n_rows,
-        "n_classes": getattr(config, "n_classes", None),
-        "is_coarse": is_coarse,
-    }
+    sizes = {"n_rows": n_rows, "is_coarse": is_coarse}
+    sizes["n_classes"] = getattr(config, "n_classes", 0)
     for name, one in declared.items():
         if one.rule is None:
             continue
         field = getattr(config, name, None)
-        is_shared, is_plain = hasattr(config, name), isinstance(field, Integral | None)
+        is_shared = hasattr(config, name) and isinstance(field, Integral | None)  # Not if traced.
         if is_shared and not found[name]:
-            found[name] = int(field) if is_plain and field and field > 0 else None
-        if (
-            found[name] is None
-            and (usual := one.rule(SimpleNamespace(**known, **found))) is not None
-        ):
+            found[name] = int(field) if field and field > 0 else None
+        usual = one.rule(SimpleNamespace(**sizes, **found))
+        if found[name] is None and usual is not None:
             found[name] = max(1, min(usual, n_rows - one.of_others))
-        if is_shared and is_plain and not field:
+        if is_shared and not field:
             config = dataclasses.replace(config, **{name: found[name]})
     return found, config
 

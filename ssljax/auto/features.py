@@ -18,7 +18,7 @@ from ssljax.geometry.distances import matmul
 
 @pytree
 class VoteInputs:
-    """The experts' scores with no mean and a spread of 1, and the features of them.
+    """The experts' scores with no mean and a spread of 1, and the features that the vote sees.
 
     Attributes
     ----------

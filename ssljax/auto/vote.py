@@ -53,7 +53,7 @@ def networks() -> dict[str, Network]:
 
 
 def standard(network: Network, name: str, features: Array) -> Array:
-    """Clues in their usual units. Past the range of training they count as at its edge."""
+    """Features in their usual units. Past the range of training they count as at its edge."""
     low, high, mean, deviation = network[f"{name} range"]
     return (xp.clip(features, low, high) - mean) / deviation
 

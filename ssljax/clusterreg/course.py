@@ -1,6 +1,7 @@
 """What both trainers do first and last.
 
-Like ``prepare``, this is only arithmetic and calls of ``geometry``, so it needs no compiling.
+Like ``prepare``, this is only arithmetic and calls of ``geometry``. So it runs on any arrays, and
+an estimator need compile only the loop in between.
 """
 
 import dataclasses
@@ -47,9 +48,8 @@ def start(key: Array, prepared: Prepared, y: Array, config: Config) -> tuple[Sta
     else:
         mass, solved = spread_votes(y, votes, memberships, neighbors.index, penalty)
         converged = prepared.converged & solved
-    labels = one_hot(y, config.n_classes) + (y[:, None] < 0) * mass / mass.sum(
-        axis=1, keepdims=True
-    )
+    guess = mass / mass.sum(axis=1, keepdims=True)
+    labels = one_hot(y, config.n_classes) + (y[:, None] < 0) * guess
     layer = MLP(hidden_units=config.hidden_units).hidden_layer(key, prepared.points.shape[1])
     failed = bad_labels(y, config.n_classes) | prepared.frame.failed | (V < 1) | (width < V)
     steps: Any = config.max_iter

@@ -48,7 +48,7 @@ def descend(key: Array, first: Start, points: Array, y: Array, config: Config) -
 
 def train_by(descend: Callable, key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     """``train``, around ``descend`` or a compiled form of it."""
-    for name in ("init", "network", "row_loss", "optimizer"):
+    for name in ("network", "row_loss", "optimizer"):
         declarations(Config)[name].checked(name, getattr(config, name))
     first, report = start(key, prepared, y, config)
     end = descend(key, first, prepared.points, y, config)

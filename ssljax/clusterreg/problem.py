@@ -123,7 +123,7 @@ class Model:
 
 
 def _usual_clusters(sizes: Any) -> int | None:
-    if sizes.n_classes is None:
+    if not sizes.n_classes:
         return None
     if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
         return min(2 * sizes.n_classes, max(sizes.n_classes, sizes.n_rows // 50))

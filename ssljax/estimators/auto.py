@@ -81,9 +81,8 @@ class AutoClassifier(SemiSupervisedClassifier):
         is_kept = labels[place] == codes
         trust = np.where(is_kept, np.asarray(model.label_trust)[place], believed[place, codes])
         trust[codes < 0] = np.inf
-        super()._publish(
-            data, dataclasses.replace(model, probabilities=believed, label_trust=trust)
-        )
+        model = dataclasses.replace(model, probabilities=believed, label_trust=trust)
+        super()._publish(data, model)
         self._count_errors_of_copies(distinct, codes)
 
     def _count_errors_of_copies(self, distinct: DistinctRows, codes: np.ndarray) -> None:

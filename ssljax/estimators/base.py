@@ -142,23 +142,19 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, **given: Any) -> Self:
         """``given`` holds the user's own arrays for ``prepare``, such as a graph."""
         self.__dict__.pop("model_", None)
-        bar = fit_bar(type(self).__name__, 3, verbose=bool(self.verbose))
-        with (
-            whole_or_unfitted(self, "_input_map", "_model_row", "_known"),
-            usual_jax(),
-            bar as shown,
-        ):
+        guard = whole_or_unfitted(self, "_input_map", "_model_row", "_known")
+        with guard, usual_jax(), fit_bar(type(self).__name__, 3, verbose=bool(self.verbose)) as bar:
             with doing("reading X"):
                 data = steps.read(self, X, y, given)
                 options, config = steps.resolve(self, data)
                 training = data.training(data.codes, config)
-            shown.update()
+            bar.update()
             with doing("label-free work"):
                 prepared = jax.block_until_ready(steps.prepare(self, data, options, training))
-            shown.update()
+            bar.update()
             with doing("training"):
                 self._publish(data, steps.train(data, prepared, training))
-            shown.update()
+            bar.update()
         steps.warn_of_doubts(self, data)
         return self
 

@@ -34,7 +34,7 @@ class Folds(NamedTuple):
 
     classes: np.ndarray
     codes: np.ndarray
-    shown: np.ndarray
+    shown: Any
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,9 +76,8 @@ def read(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Data:
     method, seed = estimator._method, seed_of(estimator.random_state)
     given = {name: value for name, value in given.items() if value is not None}
     input_map, distinct = estimator._read(X, seed, given)
-    classes, codes, shown = (
-        y if isinstance(y, Folds) else (*read_labels(y, estimator.unlabelled), ())
-    )
+    folds = y if isinstance(y, Folds) else Folds(*read_labels(y, estimator.unlabelled), ())
+    classes, codes, shown = folds
     check_consistent_length(distinct.place, codes)
     for labels in (codes, *shown):
         distinct = distinct.with_every_class(labels)
@@ -90,11 +89,8 @@ def read(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Data:
     if np.ptp(counts) and "counts" in settings.declarations(method.prepare):
         arrays["counts"] = counts.astype(np.float32)
     sample = samples.draw(key, is_labelled, estimator._most_unlabelled())
-    rows, arrays = (
-        samples.cut(sample, distinct.rows),
-        {n: samples.cut(sample, a) for n, a in arrays.items()},
-    )
-    n_labels = int(is_labelled.sum())
+    arrays = {name: samples.cut(sample, array) for name, array in arrays.items()}
+    rows, n_labels = samples.cut(sample, distinct.rows), int(is_labelled.sum())
     return Data(method, key, input_map, classes, codes, distinct, sample, rows, arrays, n_labels)
 
 
@@ -167,10 +163,8 @@ def publish(estimator: Any, data: Data, model: Any) -> None:
     reached = np.asarray(report.reached) | (distinct.labels(codes) >= 0)
     if not distinct.is_plain:
         voters, probabilities = probabilities, distinct.answers(probabilities, codes)
-        reached, has_features = (
-            distinct.reached(reached, codes),
-            data.input_map.source == "features",
-        )
+        reached = distinct.reached(reached, codes)
+        has_features = data.input_map.source == "features"
         if has_features and (is_known := distinct.has_labelled_copy(codes)).any():
             known = KnownRows.of(distinct.originals[is_known], probabilities[is_known])
         if isinstance(model, TransductiveModel) or not has_features:  # New rows ask these.
@@ -199,10 +193,8 @@ def warn_of_doubts(estimator: Any, data: Data) -> None:
             "neighbours.",
             ConvergenceWarning,
         )
-    n_unreached = np.sum(~estimator.reached_)
-    if n_unreached > sum(
-        data.codes[row] < 0 for row in data.distinct.unreliable
-    ):  # Already warned of.
+    n_warned_of = sum(data.codes[row] < 0 for row in data.distinct.unreliable)
+    if (n_unreached := np.sum(~estimator.reached_)) > n_warned_of:
         warn(
             f"No label reached {n_unreached} of {len(data.codes)} rows, so their classes are a "
             "guess. They are False in reached_; label one of them.",

@@ -109,9 +109,8 @@ def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: 
         if method not in _TRAINED_ON_HOST:
             return run(inspect.unwrap(method.train), key, prepared, y, canonical(config))
         if hasattr(config, "max_labels"):  # No program needs room for more.
-            config = replace(
-                config, max_labels=min(int(np.sum(y >= 0)), config.max_labels or len(y))
-            )
+            n_labels = int(np.sum(y >= 0))
+            config = replace(config, max_labels=min(n_labels, config.max_labels or n_labels))
         return method.train(key, prepared, y, config)
 
 

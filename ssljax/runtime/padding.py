@@ -44,7 +44,7 @@ def _rule_of(*functions: Callable) -> Callable[[Callable], Callable]:
     return enter
 
 
-def in_blocks(run: Callable, size: int, *arrays: Any) -> Any:
+def _in_blocks(run: Callable, size: int, *arrays: Any) -> Any:
     """``run`` on every ``size`` rows, so that its program does not depend on their number."""
 
     def whole(*parts: Any) -> Any:
@@ -89,15 +89,13 @@ def _search_all(
     run: Callable, score: Any, queries: Any, own: Any, points: Any, n_points: int, *, k: int
 ) -> Any:
     points = jax.device_put(pad_to(_widened(points, n_points), bucket(n_points)))
-    width, size = (
-        min(width_bucket(k, GROUP), len(points)),
-        _block_size(max(len(points), LEAST_WIDTH)),
-    )
+    width = min(width_bucket(k, GROUP), len(points))
+    size = _block_size(max(len(points), LEAST_WIDTH))
 
     def search(block: Any, own: Any) -> Any:
         return run(score, block, own, points, n_points, k=width)
 
-    return in_blocks(search, size, _widened(queries, n_points), own)[:, :k]
+    return _in_blocks(search, size, _widened(queries, n_points), own)[:, :k]
 
 
 @_rule_of(cells.visit_cells)
@@ -123,13 +121,13 @@ def _lowest_of_rows(run: Callable, score: Any, rows: Any, partners: Any) -> Any:
         some = _widened(partners[start : start + size], len(rows))
         some = jax.device_put(pad_to(some, size, fill=some[0]))  # A repeat moves no extreme.
         unmet = wide[start:] if partners is rows else wide  # A pair has no order.
-        found.append(in_blocks(lambda a, b=some: run(score, a, b), _block_size(size), unmet))
+        found.append(_in_blocks(lambda a, b=some: run(score, a, b), _block_size(size), unmet))
     return np.concatenate(found)
 
 
 @_rule_of(blocks.entrywise)
 def _entrywise(run: Callable, function: Any, x: Any) -> Any:
-    return in_blocks(partial(run, function), 2**14, x.ravel()).reshape(x.shape)
+    return _in_blocks(partial(run, function), 2**14, x.ravel()).reshape(x.shape)
 
 
 def _blank(rows: Any) -> Any:
@@ -161,15 +159,12 @@ def _with_more_rows(prepared: Any) -> Any:
     alone = np.arange(len(prepared.component), n_rows)  # Each is a component of its own.
     prepared = replace(prepared, component=np.append(prepared.component, alone).astype(np.int32))
     if isinstance(prepared, sgt.Prepared):
-        return replace(
-            prepared, rows=_blank(prepared.rows), vectors=pad_to(prepared.vectors, n_rows)
-        )
+        vectors = pad_to(prepared.vectors, n_rows)
+        return replace(prepared, rows=_blank(prepared.rows), vectors=vectors)
     if isinstance(prepared, laprls.Prepared):
         features, rank = prepared.features, bucket(len(prepared.roughness))
-        projection, values = (
-            pad_to(features.projection, rank, rank),
-            pad_to(features.values, n_rows, rank),
-        )
+        projection = pad_to(features.projection, rank, rank)
+        values = pad_to(features.values, n_rows, rank)
         features = type(features)(_blank(features.landmarks), projection, values)
         return replace(prepared, features=features, roughness=pad_to(prepared.roughness, rank))
     return replace(prepared, rows=_blank(prepared.rows), graph=_graph(prepared.graph))
@@ -205,9 +200,8 @@ def _resized(params: Any, n_columns: int, n_classes: int) -> Any:
     name = next(n for n in ("hidden_weight", "centers", "output_weight") if n in params)
     params[name] = pad_to(params[name][:, :n_columns], len(params[name]), n_columns)
     params["output_weight"] = pad_to(params["output_weight"][:n_classes], n_classes)
-    return params | {
-        "output_bias": pad_to(params["output_bias"][:n_classes], n_classes, fill=NEVER)
-    }
+    params["output_bias"] = pad_to(params["output_bias"][:n_classes], n_classes, fill=NEVER)
+    return params
 
 
 @_rule_of(descend)
@@ -235,6 +229,5 @@ def _predict_clusterreg(run: Callable, model: Any, X: Any) -> Any:
     frame = replace(model.frame, center=pad_to(model.frame.center, n_columns))
     params = _resized(model.params, n_columns, width_bucket(n_classes, _CLASSES))
     bare = replace(model, probabilities=None, report=None, frame=frame, params=params)
-    return in_blocks(lambda rows: run(bare, pad_to(rows, len(rows), n_columns)), 1024, X)[
-        :, :n_classes
-    ]
+    found = _in_blocks(lambda rows: run(bare, pad_to(rows, len(rows), n_columns)), 1024, X)
+    return found[:, :n_classes]

@@ -35,9 +35,8 @@ def _runner(*, only_compile: bool = False) -> Runner:
 
     def run(function: Callable, *args: Any, **static: Any) -> Any:
         exact = partial(compiled, function)
-        return (
-            RULES[function](exact, *args, **static) if function in RULES else exact(*args, **static)
-        )
+        padded = partial(RULES[function], exact) if function in RULES else exact
+        return padded(*args, **static)
 
     return run
 

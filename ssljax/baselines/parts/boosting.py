@@ -106,9 +106,8 @@ def prepare(
     (6, 2)
     """
     search_key, landmark_key = xp.random.split(key)
-    features = kernel_features(
-        landmark_key, PointCloud(*fit_frame(X, metric)), kernel_width, n_landmarks
-    )
+    rows = PointCloud(*fit_frame(X, metric))
+    features = kernel_features(landmark_key, rows, kernel_width, n_landmarks)
     points = to_points(features.landmarks.frame, X)
     neighbors = nearest(search_key, points, n_neighbors, neighbor_search=neighbor_search)
     some = points[xp.random.permutation(landmark_key, len(X))[:_SPAN_SAMPLE]]
@@ -131,10 +130,8 @@ def _vote(
     def count(block: Array) -> Array:
         kernel = xp.exp(-0.5 * squared_distances(block, landmarks))
         scores = matmul(kernel, coefficients.reshape(len(landmarks), -1))
-        won = (
-            xp.sum(vote_weights * votes(scores.reshape(-1, *vote_weights.shape)), axis=1)
-            + smoothing
-        )
+        chosen = votes(scores.reshape(-1, *vote_weights.shape))
+        won = xp.sum(vote_weights * chosen, axis=1) + smoothing
         return won / xp.sum(won, axis=1, keepdims=True)
 
     return map_blocks(count, points, row_cost=len(landmarks) + vote_weights.size)

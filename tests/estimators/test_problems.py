@@ -1,0 +1,86 @@
+"""What only an estimator does can be had by name, and then the functions give its labels."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import pairwise_distances
+
+import ssljax
+from ssljax import search
+from ssljax.baselines import regboost, spreading
+from tests.search import centroid_method
+
+pytestmark = pytest.mark.filterwarnings("ignore::ssljax.exceptions.WildValueWarning")
+CLEAN, TRUTH = make_blobs(150, n_features=3, centers=4 * np.eye(3), random_state=0)
+ROWS = np.r_[0:150, [20] * 40, 60:90]
+X, Y = CLEAN[ROWS] + 1e6, np.where(ROWS < 12, np.array(["a", "b", "c"])[TRUTH[ROWS]], None)
+X[140, 0] = 1e12
+CHAIN = sparse.eye_array(len(X), k=1)
+
+CASES = {
+    "copies and a far value": (ssljax.SpreadingClassifier(alpha=0.5), X, {}),
+    "shares": (ssljax.HarmonicClassifier(class_shares="uniform"), X, {}),
+    "a graph": (ssljax.SpreadingClassifier(), None, {"graph": CHAIN}),
+    "distances": (
+        ssljax.SpreadingClassifier(metric="precomputed"),
+        pairwise_distances(CLEAN[ROWS]),
+        {},
+    ),
+    "a sample": (ssljax.ClusterRegClassifier(clusterer=KMeans(3), max_unlabelled=90), X, {}),
+    "a user's method": (ssljax.as_estimator(centroid_method), CLEAN[ROWS], {}),
+}
+
+
+@pytest.mark.filterwarnings("ignore:No label reached")
+@pytest.mark.parametrize("case", CASES)
+def test_the_pure_fit_of_the_problem_is_the_estimators(case):
+    estimator, rows, given = CASES[case]
+    p = ssljax.as_problem(estimator, rows, Y, **given)
+    found = p.classifier(estimator._method.fit(p.key, p.X, p.y, p.config, **p.options))
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)
+    expected = estimator.fit(rows, Y, **given)
+    np.testing.assert_allclose(found.label_distributions_, expected.label_distributions_, atol=0.02)
+    np.testing.assert_array_equal(found.transduction_, expected.transduction_)
+    np.testing.assert_array_equal(found.reached_, expected.reached_)
+    if rows is not None:
+        np.testing.assert_array_equal(found.predict(rows), expected.predict(rows))
+
+
+def test_rows_lead_from_the_users_to_the_problems():
+    p = ssljax.as_problem(ssljax.ClusterRegClassifier(max_unlabelled=50), CLEAN[ROWS], Y)
+    inside = p.rows >= 0
+    assert len(p.X) == len(set(p.rows[inside])) == 62 and inside[:12].all()
+    centred = CLEAN[ROWS] - CLEAN[ROWS].mean(axis=0)
+    np.testing.assert_allclose(p.X[p.rows[inside]], centred[inside], atol=1e-5)
+
+
+def test_what_cannot_work_is_refused():
+    with pytest.raises(TypeError, match="encode"):
+        ssljax.as_problem(ssljax.TableClassifier(), X, Y)
+    with pytest.raises(TypeError, match="graph"):
+        ssljax.as_problem(ssljax.TSVMClassifier(), X, Y, graph=CHAIN)
+    p = ssljax.as_problem(ssljax.SpreadingClassifier(), X, Y)
+    other = spreading.fit(p.key, p.X[:40], p.y[:40], p.config)
+    with pytest.raises(ValueError, match=r"not \(40, 3\)"):
+        p.classifier(other)
+
+
+def test_an_open_size_on_an_axis_is_the_default_and_not_the_widest():
+    p = ssljax.as_problem(ssljax.RegBoostClassifier(), CLEAN, Y[:150])
+    config = regboost.Config(3, max_rounds=3)
+    found = search.grid(regboost, p.key, p.X, p.y, config, {"n_neighbors": [None, 5, 40]})
+    by_default, five, forty = found.probabilities
+    np.testing.assert_array_equal(by_default, five)
+    assert not np.allclose(five, forty)
+
+
+@pytest.mark.parametrize("name", ["AttractionForce", "TSVM", "MCSSB", "RegBoost"])
+def test_a_methods_own_report_marks_a_group_beyond_empty_space(name):
+    rows = np.vstack([CLEAN, 30 + 4 * CLEAN[:12]])
+    y, method = np.r_[TRUTH[:12], [-1] * 150], getattr(ssljax, f"{name}Classifier")._method
+    reached = method.fit(np.zeros(2, np.uint32), rows, y, method.Config(3)).report.reached
+    np.testing.assert_array_equal(reached, np.arange(162) < 150)
