@@ -46,7 +46,7 @@ class TableReadingWarning(InputWarning):
 
 def _callers() -> Iterator[str]:
     """The names of the modules on the call stack, from the caller outwards."""
-    frame = inspect.currentframe()
+    frame = inspect.currentframe()  # noqa: TID251
     while frame := frame and frame.f_back:
         yield frame.f_globals.get("__name__", "")
 

@@ -18,7 +18,7 @@ from ssljax.clusterreg.neighbors import Neighbors
 from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, check_rows, pytree
 from ssljax.geometry.blocks import entrywise, take
-from ssljax.geometry.tables import leading, with_loops
+from ssljax.geometry.neighbor_tables import leading, with_loops
 
 RowLoss = Callable[[Array, Array], Array]  # Logits [M, G], labels [M, G] -> [M].
 

@@ -12,10 +12,10 @@ from ssljax.clusterreg.neighbors import Neighbors, similarity
 from ssljax.clusterreg.objective import with_given
 from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, one_hot
-from ssljax.geometry import tables
 from ssljax.geometry.blocks import entrywise
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.loops import over_labelled
+from ssljax.geometry.neighbor_tables import reached_groups, spread
 
 _SPREAD = 0.99
 _SPREAD_VOTE = 1e-3
@@ -96,7 +96,7 @@ def spread_votes(
     theirs. Returns scores [N, G], equal where nothing arrives, and whether the solve converged.
     """
     labels = one_hot(y, votes.shape[1])
-    solution = tables.spread(index, penalty, labels, _SPREAD)
+    solution = spread(index, penalty, labels, _SPREAD)
     overlap = matmul(memberships.T, memberships) / len(y)
     by_overlap = matmul(memberships, matmul(overlap, matmul(memberships.T, labels)))
     mass = solution.x.clip(min=0) + 1e-10 * by_overlap + 1e-25
@@ -111,4 +111,4 @@ def reached_rows(y: Array, memberships: Array, neighbors: Neighbors, penalty: Ar
     extremes, cluster = neighbors.extremes, memberships.argmax(axis=1)
     product = extremes.lowest + neighbors.similarity * (extremes.highest - extremes.lowest)
     is_link = (penalty > 0) & (product > 1e-3)
-    return tables.reached_groups(cluster, memberships.shape[1], neighbors.index, is_link, y)
+    return reached_groups(cluster, memberships.shape[1], neighbors.index, is_link, y)

@@ -183,11 +183,11 @@ def fit_features(
     if not is_encoded:
         fences = find_fences(X, names, codes_only=codes_only, by_column=by_column)
     if fences:
-        X = fences.tamed(X)
+        X = fences.squeezed(X)
     if squeeze_tails and not (is_encoded or codes_only or sparse.issparse(X)):
         tails = find_tails(X, by_column=by_column)
     if tails:
-        X = tails.tamed(X)
+        X = tails.squeezed(X)
     if sparse.issparse(X):
         # Few rows cannot tell which directions matter, and as many directions lose nothing.
         width = n_rows if n_rows <= 2 * _REDUCED_COLUMNS else _REDUCED_COLUMNS
@@ -235,5 +235,5 @@ def apply_features(input_map: InputMap, X: Any) -> np.ndarray:
     if input_map.components is None:
         X = _dense(X, None, input_map.metric)
     for fences in filter(None, (input_map.fences, input_map.tails)):
-        X = fences.tamed(X)
+        X = fences.squeezed(X)
     return _shifted(_dense(X, input_map.components, input_map.metric), input_map.offset)

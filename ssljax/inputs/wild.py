@@ -68,7 +68,7 @@ class Fences(NamedTuple):
         rows, places = np.nonzero(np.abs(X[:, fenced] - self.center[fenced]) > self.reach[fenced])
         return rows, fenced[places]
 
-    def tamed(self, X: Any) -> Any:
+    def squeezed(self, X: Any) -> Any:
         """A copy of X with them squeezed."""
         X, (rows, columns) = X.copy(), self.wild(X)
         if len(rows):

@@ -23,7 +23,7 @@ def learn_number(values: pl.Series, to_text: Formatter = None) -> Learned:
         slips = np.unique(whole[fences.slips(whole)]).tolist()
         filled = np.delete(filled, fences.wild(filled[:, None])[0])
     if tails := find_tails(filled[:, None], by_column=True):
-        filled = tails.tamed(filled[:, None]).ravel()
+        filled = tails.squeezed(filled[:, None]).ravel()
     size = np.abs(filled).max() or 1.0
     bulk = np.clip(filled, *np.quantile(filled, [0.005, 0.995], method="nearest")) / size
     bulk = bulk if np.ptp(bulk) else filled / size

@@ -100,10 +100,10 @@ def test_random_wild_cells_are_found_and_cost_no_precision(seed, share, exponent
     slips = rng.choice([-1, 1], X.shape) * 10.0 ** (exponent + rng.random(X.shape))
     rows = clean + wild * scale * slips
     with pytest.warns(WildValueWarning):
-        input_map, tamed = fit_features(rows, "euclidean", 0)
+        input_map, squeezed = fit_features(rows, "euclidean", 0)
     np.testing.assert_array_equal(input_map.fences.wild(rows), np.nonzero(wild))
-    np.testing.assert_allclose((tamed + input_map.offset - clean)[~wild], 0, atol=1e-6 * scale)
-    np.testing.assert_array_equal(apply_features(input_map, rows), tamed)
+    np.testing.assert_allclose((squeezed + input_map.offset - clean)[~wild], 0, atol=1e-6 * scale)
+    np.testing.assert_array_equal(apply_features(input_map, rows), squeezed)
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array, sparse.csr_matrix])
