@@ -6,7 +6,7 @@ A support vector machine whose boundary also avoids the unlabelled rows::
 
 with f = w . features + b and y = +-1. The balance constraint fixes the mean of f at 2 p - 1 for
 a class with share p; without it, all unlabelled rows would go to one side. The last term is not
-convex, so C* doubles ten times on the way to its value, and each stage starts from the last.
+convex, so C* doubles ten times on the way to its value: smoothly, over the first 100 steps.
 
 The paper takes the mean of f over the unlabelled rows. We take it over all rows, which still
 makes sense when few are unlabelled. More than two classes are set one against the rest.
@@ -18,6 +18,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.scipy.linalg import cho_factor, cho_solve
 from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
@@ -45,8 +46,9 @@ __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Chapelle and Zien, "Semi-Supervised Classification by Low Density Separation",
 AISTATS, 2005."""
-_DOUBLINGS = 10
-_ROUGH, _FINE = 1e-4, 1e-6  # A stage ends when a step promises under this share of the loss.
+_DOUBLINGS, _ANNEALING_STEPS, _MOMENTUM = 10, 100, 0.9
+_BUMP_BEND = 2.7  # The largest second derivative of exp(-3 f^2).
+_TOLERANCE = 1e-6  # The descent ends when a step promises under this share of a machine's loss.
 
 
 @configuration(SOURCE)
@@ -75,9 +77,7 @@ class Config:
         "supervised SVM.",
     )
     class_shares: ArrayLike | None = CLASS_SHARES
-    max_iter: int = setting(
-        10_000, COUNT, "The most conjugate-gradient steps, over all stages of the annealing."
-    )
+    max_iter: int = setting(10_000, COUNT, "The most steps, with the annealing's 100.")
 
 
 @pytree
@@ -124,73 +124,48 @@ def prepare(
 
 class _Descent(NamedTuple):
     w: Array
-    f: Array
-    terms: Array  # The loss without its last term, and that term at the final C*.
-    heat: Array  # The present share of the final C*.
-    direction: Array
-    gradient: Array
-    trust: Array  # The share of Newton's step to try.
+    velocity: Array
     steps: Array
+    settled: Array
 
 
 def _descend(
-    features: Array, sign: Array, mean: Array, config: Config
+    features: Array, y: Array, signs: Array, means: Array, config: Config
 ) -> tuple[Array, Array, Array]:
-    """One machine, for ``sign`` [N] (0: unlabelled) and this ``mean`` of f: w, steps, converged.
+    """The machines for ``signs`` [M, N] and these ``means`` [M] of f: w [M, m], steps, converged.
 
-    Polak-Ribière conjugate gradients. f is linear in w, so Newton's step along a direction needs
-    no further product with the features. All the stages share one loop: under ``vmap``, nested
-    loops would wait for the slowest lane at every stage.
+    Nesterov's momentum, on Newton's steps for a fixed bound on the curvature. A line search would
+    magnify rounding until it chose among the local minima.
     """
-    n_labels, C = jnp.sum(jnp.abs(sign)), jnp.float32(config.C)
-    weight, variance = jnp.float32(config.unlabelled_weight), jnp.var(features, axis=0)
-    C_star = weight * C * n_labels / jnp.maximum(len(sign) - n_labels, 1)
+    n_labels, C = jnp.sum(y >= 0), jnp.float32(config.C)
+    C_star = jnp.float32(config.unlabelled_weight) * C * n_labels / jnp.maximum(jnp.sum(y < 0), 1)
+    most_bend = jnp.where(y >= 0, 2 * C, _BUMP_BEND * C_star)
+    scaled = jnp.sqrt(most_bend)[:, None] * (features - jnp.mean(features, axis=0))
+    eye = jnp.eye(features.shape[1], dtype=features.dtype)
+    # The larger diagonal keeps the bound positive definite in float32, whatever C is.
+    bound = (eye + matmul(scaled.T, scaled)) * (1 + 1e-5 * eye)
+    inverse = cho_solve(cho_factor(bound), eye)
 
-    def loss_terms(w: Array, f: Array) -> Array:
-        hinges = jnp.sum(jnp.where(sign == 0, 0, jnp.square(jnp.maximum(1 - sign * f, 0))))
-        bumps = jnp.sum(jnp.where(sign == 0, jnp.exp(-3 * f**2), 0))
-        return jnp.stack([jnp.sum(w**2) / 2 + C * hinges, C_star * bumps])
+    def loss(w: Array, heat: Array) -> Array:
+        f = matmul(features, w.T).T
+        f += means[:, None] - jnp.mean(f, axis=1, keepdims=True)  # The bias keeps the balance.
+        hinges, bumps = jnp.square(jnp.maximum(1 - signs * f, 0)), jnp.exp(-3 * f**2)
+        return jnp.sum(w**2) / 2 + jnp.sum(jnp.where(y >= 0, C * hinges, heat * C_star * bumps))
 
     def step(state: _Descent) -> _Descent:
-        def total(terms: Array) -> Array:
-            return terms[0] + state.heat * terms[1]
+        to_go = jnp.maximum(_ANNEALING_STEPS - state.steps, 0).astype(jnp.float32)
+        ahead = state.w + _MOMENTUM * state.velocity
+        heat = 0.5 ** (_DOUBLINGS * to_go / _ANNEALING_STEPS)
+        value, gradient = jax.value_and_grad(loss)(ahead, heat)
+        newton = matmul(gradient, inverse)
+        falling = jnp.sum(gradient * newton) > _TOLERANCE * value / len(signs)
+        w = ahead - newton
+        return _Descent(w, w - state.w, state.steps + 1, (to_go == 0) & ~falling)
 
-        in_f = jax.grad(lambda f: total(loss_terms(state.w, f)))
-        slope, bend = jax.jvp(in_f, (state.f,), (jnp.ones_like(state.f),))
-        gradient = state.w + matmul(slope - jnp.mean(slope), features)
-
-        # Features are principal axes, so their variances make a good diagonal preconditioner.
-        stiffness = 1 + C * n_labels * (1 + state.heat * weight) * variance
-        before = jnp.sum(state.gradient**2 / stiffness)
-        beta = jnp.sum(gradient * (gradient - state.gradient) / stiffness) / before
-        direction = jnp.where(before > 0, jnp.maximum(beta, 0), 0) * state.direction
-        direction -= gradient / stiffness
-        change = matmul(features, direction)
-        change -= jnp.mean(change)  # The bias follows w, so as to keep the balance.
-
-        fall, convex_part = -jnp.sum(gradient * direction), jnp.sum(direction**2)
-        curvature = convex_part + jnp.maximum(jnp.sum(bend * change**2), 0)
-        length = state.trust * fall / (curvature + 1e-30)
-        w, f = state.w + length * direction, state.f + length * change
-        terms = loss_terms(w, f)
-        better = total(terms) < total(state.terms)
-        trust = jnp.where(better, jnp.minimum(2 * state.trust, 1), state.trust / 4)
-        settled = length * fall <= jnp.where(state.heat < 1, _ROUGH, _FINE) * total(state.terms)
-        return _Descent(
-            jnp.where(better, w, state.w),
-            jnp.where(better, f, state.f),
-            jnp.where(better, terms, state.terms),
-            jnp.where(settled, 2 * state.heat, state.heat),
-            jnp.where(settled, 0, direction),
-            gradient,
-            jnp.where(settled, 1, trust),
-            state.steps + 1,
-        )
-
-    w, f, heat = jnp.zeros_like(variance), jnp.full_like(sign, mean), jnp.float32(0.5**_DOUBLINGS)
-    start = _Descent(w, f, loss_terms(w, f), heat, w, w, jnp.float32(1), jnp.int32(0))
-    end = repeat_while(lambda s: (s.heat <= 1) & (s.steps < config.max_iter), step, start)
-    return end.w, end.steps, end.heat > 1
+    w = jnp.zeros((len(signs), len(eye)), eye.dtype)
+    start = _Descent(w, w, jnp.int32(0), jnp.array(False))
+    end = repeat_while(lambda s: ~s.settled & (s.steps < config.max_iter), step, start)
+    return end.w, end.steps, end.settled
 
 
 @training(SOURCE)
@@ -210,16 +185,16 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     check_labels(y, len(prepared.component))
     features = prepared.features.values
     n_machines = 1 if config.n_classes == 2 else config.n_classes
-    signs = jnp.where(y >= 0, 2 * one_hot(y, config.n_classes).T - 1, 0)[:n_machines]
+    signs = 2 * one_hot(y, config.n_classes).T[:n_machines] - 1
     means = 2 * class_shares(config.class_shares, y, config.n_classes)[:n_machines] - 1
-    w, steps, converged = jax.vmap(_descend, (None, 0, 0, None))(features, signs, means, config)
+    w, steps, converged = _descend(features, y, signs, means, config)
     bias = means - matmul(w, jnp.mean(features, axis=0))
     if config.n_classes == 2:
         w, bias = jnp.concatenate([w, -w]), jnp.concatenate([bias, -bias])
     reached = reached_through(prepared.features, prepared.component, y)
     reached &= near_labels(prepared.points, y)
     failed = bad_labels(y, config.n_classes) | prepared.features.landmarks.frame.failed
-    report = Report(jnp.max(steps), jnp.all(converged), reached, failed)
+    report = Report(steps, converged, reached, failed)
     return linear_model(prepared.features, w.T / 2, bias / 2, y, report)
 
 
