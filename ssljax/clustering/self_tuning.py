@@ -26,7 +26,7 @@ def _align(directions: Array, first: Array) -> Run:
 
     def next_axis(overlap: Array, _: None) -> tuple[Array, Array]:
         axis = directions[xp.argmin(overlap)]
-        return overlap + xp.abs(matmul(directions, axis)), axis
+        return xp.maximum(overlap, xp.abs(matmul(directions, axis))), axis
 
     def step(rotation: Array, _: Array) -> tuple[Array, Array]:
         nearest_axis = xp.argmax(matmul(directions, rotation), axis=1)
@@ -35,7 +35,8 @@ def _align(directions: Array, first: Array) -> Run:
         return matmul(left, right), 1 - xp.sum(fit) / len(directions)
 
     # Start from one given row, and then from the rows most nearly orthogonal to those so far.
-    overlap = xp.where(xp.arange(len(directions)) == first, -1e-6, 0).astype(directions.dtype)
+    # Many overlaps are nearly 0, so all below 0.1 tie, or rounding would choose among them.
+    overlap = xp.where(xp.arange(len(directions)) == first, 0, 0.1).astype(directions.dtype)
     return descend(step, xp.scan(next_axis, overlap, length=n_axes)[1].T, 1e-6, 100)
 
 

@@ -71,4 +71,7 @@ def leading_eigenvectors(
     block = xp.random.uniform(key, (n_rows, width), xp.float32, -1, 1)
     start = Spectrum(xp.zeros(width, xp.float32), block, xp.int32(0), xp.array(False))
     end = xp.while_loop(lambda s: ~s.converged & (s.steps < max_steps), refine, start)
-    return Spectrum(end.values[:n], end.vectors[:, :n], end.steps, end.converged)
+    # Rounding would choose a basis for the components' copies of 1. The random start does instead.
+    tied, eye = end.values > 1 - 2e-6, xp.eye(width, dtype=xp.float32)
+    turn = xp.linalg.qr(xp.where(tied & tied[:, None], matmul(end.vectors.T, block), eye))[0]
+    return Spectrum(end.values[:n], matmul(end.vectors, turn[:, :n]), end.steps, end.converged)
