@@ -30,6 +30,7 @@ from ssljax.geometry.loops import repeat
 # The hidden layer's gradient passes through the small output weights, and unless it is scaled up
 # that layer hardly moves in the paper's few iterations.
 _HIDDEN_PRECONDITIONER = 30
+_STRUCTURAL_DAMPING = 0.3  # More would keep the network from bending in so few iterations.
 NEVER = -1e4  # A logit whose probability is exactly 0: that of a class with no pseudo-label.
 _MOST_DAMPING_GROWTH = 10  # One wild trial must not stall the few iterations that follow.
 
@@ -142,9 +143,11 @@ def _direction(state: State, gradient: Array, preconditioner: Array) -> tuple[Ar
 def _curvature(
     state: State, problem: Problem, output: _Output, direction: Array, slope: Array
 ) -> _Line:
-    """``delta = p . H p + lambda p . p``, with Gauss-Newton's H.
+    """``delta = p . H p + lambda p . p``, with Gauss-Newton's H, and structural damping.
 
-    For a softmax, a row's part of that is the variance over the classes of its logits' rates.
+    For a softmax, a row's part of H is the variance over the classes of its logits' rates. That
+    takes the tanh for straight, so a step also pays for moving the hidden units' input. Without
+    this, long steps magnify rounding until it changes labels.
     """
     drive_rate = _drive(problem.layers(direction), problem.columns)
     logit_rate = _unfused(
@@ -155,7 +158,8 @@ def _curvature(
     of_decay = _dot(problem.decay * direction, direction)
     squared_length = jnp.maximum(_dot(direction, direction), 1e-20)
     of_loss = jnp.sum(output.mass * output.probabilities * deviation**2)
-    curvature = of_loss + of_decay + state.damping * squared_length
+    of_hidden = _STRUCTURAL_DAMPING * _dot(output.mass, jnp.mean(drive_rate**2, axis=0))
+    curvature = of_loss + of_hidden + of_decay + state.damping * squared_length
     return _Line(direction, slope, curvature, squared_length, drive_rate, of_decay)
 
 
