@@ -8,10 +8,11 @@ import jax
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_blobs
 from sklearn.preprocessing import scale
 
 import ssljax
+from benchmarks.parity import searched
 from ssljax import auto, clustering, search
 from ssljax.baselines import spreading
 from ssljax.estimators.catalog import ESTIMATORS
@@ -26,21 +27,42 @@ KEY = jax.random.key(0)
 
 @functools.cache
 def table(name):
-    X, truth = (load_wine if name == "wine" else load_digits)(return_X_y=True)
-    X, truth = scale(X) if name == "wine" else X[:400] / 16, truth[:400]
+    load = {"wine": load_wine, "digits": load_digits, "cancer": load_breast_cancer}[name]
+    X, truth = (part[:400] for part in load(return_X_y=True))
+    X = X / 16 if name == "digits" else scale(X)
     return X, label_splits(truth, per_class=3, n_splits=1)[0], int(truth.max()) + 1
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("data", ["wine", "digits"])
+@pytest.mark.parametrize("data", ["wine", "digits", "cancer"])
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_the_estimator_the_function_and_a_lane_agree(name, data):
+def test_the_estimator_the_function_and_the_lanes_agree(name, data):
     (X, y, n_classes), method = table(data), ESTIMATORS[name]._method
     config = method.Config(n_classes)
     expected = ESTIMATORS[name]().fit(X, y).transduction_
     lane = search.grid(method, KEY, X, None, config, {"y": [y]}).probabilities[0]
     for probabilities in (method.fit(KEY, X, y, config).probabilities, lane):
         assert np.mean(probabilities.argmax(axis=1) == expected) >= 0.99
+    assert np.mean(searched(ESTIMATORS[name](), X, y[None]) == expected) >= 0.99
+
+
+@pytest.mark.parametrize("name", ["clusterreg", "tsvm"])
+def test_training_does_not_magnify_rounding(name):
+    X, truth = load_breast_cancer(return_X_y=True)
+    for y in label_splits(truth, per_class=3, n_splits=5):
+        # The methods ignore a common scale, so this one changes only the rounding.
+        a, b = (ESTIMATORS[name]().fit(c * scale(X), y).label_distributions_ for c in (1, 1.37))
+        np.testing.assert_allclose(a, b, atol=2e-3)
+
+
+@pytest.mark.parametrize(("n_blobs", "spread", "n_clusters"), [(7, 0.05, 4), (30, 1.5, 60)])
+def test_rounding_does_not_choose_the_spectral_clusters(n_blobs, spread, n_clusters):
+    """With more components than clusters, and with many clusters."""
+    X = make_blobs(420, 5, centers=n_blobs, cluster_std=spread, random_state=0)[0]
+    found = (clustering.spectral(KEY, c * X, n_clusters).memberships for c in (1, 1.37, 0.61, 2.9))
+    first, *others = (q @ q.T for q in found)  # The clusters' order is free.
+    for other in others:
+        np.testing.assert_allclose(other, first, atol=0.02)
 
 
 @pytest.mark.slow
