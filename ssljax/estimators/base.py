@@ -143,7 +143,8 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         """``given`` holds the user's own arrays for ``prepare``, such as a graph."""
         self.__dict__.pop("model_", None)
         guard = whole_or_unfitted(self, "_input_map", "_model_row", "_known")
-        with guard, usual_jax(), fit_bar(type(self).__name__, 3, verbose=bool(self.verbose)) as bar:
+        progress = fit_bar(type(self).__name__, 3, verbose=bool(self.verbose))
+        with guard, usual_jax(for_ours=methods.is_ours(self._method)), progress as bar:
             with doing("reading X"):
                 data = steps.read(self, X, y, given)
                 options, config = steps.resolve(self, data)
@@ -235,7 +236,8 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         candidates: Sequence[Any], X: Any, labels: tuple, shown: np.ndarray, advance: Callable
     ) -> list[trials.Outcome]:
         """Offers a search vmapped lanes in place of its loop. ``labels`` are classes and codes."""
-        with usual_jax(), jax.set_mesh(None):  # The lanes spread over the devices by themselves.
+        # The lanes spread over the devices by themselves.
+        with usual_jax(for_ours=methods.is_ours(candidates[0]._method)), jax.set_mesh(None):
             return trials.cross_validate(
                 candidates, X, steps.Folds(labels[0], labels[1], shown), advance
             )

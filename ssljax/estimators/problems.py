@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.base import clone
 from ssljax.estimators import steps
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.runtime.process import usual_jax
+from ssljax.settings import declarations, resolve
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,7 +24,33 @@ class Problem:
     config: Any
     options: dict[str, Any]
     rows: np.ndarray
-    classifier: Callable[[Any], Any]
+    _estimator: Any = dataclasses.field(repr=False)
+    _data: steps.Data = dataclasses.field(repr=False)  # Without its module, which has no pickle.
+
+    def classifier(self, model: Any, **settings: Any) -> Any:
+        """The fitted estimator of a ``model``, which was trained with these other ``settings``."""
+        wanted = len(self.y), len(self._data.classes)
+        if (shape := model.probabilities.shape) != wanted:
+            raise ValueError(f"One model of this problem has probabilities {wanted}, not {shape}.")
+        fitted = copy.copy(self._estimator).set_params(**settings)
+        data = dataclasses.replace(self._data, method=fitted._method)
+        with usual_jax():
+            fitted._publish(data, model)
+        steps.warn_of_doubts(fitted, data)
+        return fitted
+
+
+def _left_open(estimator: Any, n_rows: int, options: dict[str, Any], config: Any) -> tuple:
+    """Without the sizes that ``prepare`` would choose anyway, so that they follow a grid's axes."""
+    prepare, fields = estimator._method.prepare, declarations(type(config))
+    for name, one in declarations(prepare).items():
+        others = {other: value for other, value in options.items() if other != name}
+        is_open = one.rule and not getattr(estimator, name)
+        if is_open and resolve(prepare, n_rows, others)[0][name] == options[name]:
+            options = others
+            if name in fields:
+                config = dataclasses.replace(config, **{name: fields[name].default})
+    return options, config
 
 
 def as_problem(estimator: Any, X: Any, y: Any, **given: Any) -> Problem:
@@ -48,7 +74,8 @@ def as_problem(estimator: Any, X: Any, y: Any, **given: Any) -> Problem:
     problem
         Has ``key``, ``X``, ``y``, ``config`` and ``options``. ``rows`` (N,) gives the row of
         ``problem.X`` for each of yours, or -1 outside a sample. ``classifier(model)`` turns a model
-        of the problem into a fitted estimator, which answers for your rows and classes.
+        of the problem into a fitted estimator, which answers for your rows and classes. Give it the
+        settings that you changed, as in ``classifier(model, alpha=0.5)``, so that it records them.
 
     Examples
     --------
@@ -74,16 +101,8 @@ def as_problem(estimator: Any, X: Any, y: Any, **given: Any) -> Problem:
         options, config = steps.resolve(estimator, data)
         X, options = estimator._arguments(data, options)
         y, config = data.training(data.codes, config)
-
-    def classifier(model: Any) -> Any:
-        if (shape := model.probabilities.shape) != (wanted := (len(y), len(data.classes))):
-            raise ValueError(f"One model of this problem has probabilities {wanted}, not {shape}.")
-        fitted = copy.copy(estimator)
-        with usual_jax():
-            fitted._publish(data, model)
-        steps.warn_of_doubts(fitted, data)
-        return fitted
-
+    options, config = _left_open(estimator, len(X), options, config)
     place = np.full(len(data.distinct.rows), -1)
     place[slice(None) if data.sample is None else data.sample] = np.arange(len(y))
-    return Problem(data.key, X, y, config, options, place[data.distinct.place], classifier)
+    rows, data = place[data.distinct.place], dataclasses.replace(data, method=None)
+    return Problem(data.key, X, y, config, options, rows, estimator, data)

@@ -16,12 +16,13 @@ from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun
 from jax.extend.core.primitives import jit_p, while_p
 
 _ALIGNMENT = 64
+_FLAG_BYTES = 4096
 
 
 def new_flag() -> np.ndarray:
-    """[1] zero, at an address that JAX uses without a copy."""
-    room = np.zeros(_ALIGNMENT, np.uint8)
-    return room[-room.ctypes.data % _ALIGNMENT :][:1]
+    """Zeros, at an address that JAX uses without a copy. The first is the flag."""
+    room = np.zeros(_ALIGNMENT + _FLAG_BYTES, np.uint8)
+    return room[-room.ctypes.data % _ALIGNMENT :][:_FLAG_BYTES]
 
 
 def _has_loop(equation: Any) -> bool:
@@ -44,7 +45,13 @@ def _loop(flag: Any, inputs: list, params: dict[str, Any]) -> Sequence:
         masks = (jnp.expand_dims(going, range(n_axes, jnp.ndim(part))) for part in new)
         return list(map(jnp.where, masks, new, state))
 
-    return jax.lax.while_loop(lambda s: unfinished(s).any() & (flag[0] == 0), step, inputs[second:])
+    # A CPU makes a tiny loop one kernel, which reads the flag only once. Reading more prevents it.
+    is_tiny = sum(map(np.size, inputs[second:])) < _FLAG_BYTES // 16
+
+    def goes_on(state: list) -> Any:
+        return jnp.any(unfinished(state)) & ((flag.max() if is_tiny else flag[0]) == 0)
+
+    return jax.lax.while_loop(goes_on, step, inputs[second:])
 
 
 def _evaluate(flag: Any, traced: ClosedJaxpr, args: Sequence) -> list:

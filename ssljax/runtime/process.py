@@ -17,8 +17,11 @@ def claim_process() -> bool:
 
 
 @contextmanager
-def usual_jax() -> Iterator[None]:
-    """Compile, and draw from the generator that seeds stand for, whatever the user's settings."""
+def usual_jax(*, for_ours: bool = True) -> Iterator[None]:
+    """Compile, and draw from the generator that seeds stand for, whatever the user's settings.
+
+    The draws of our methods must also be those that the host makes.
+    """
     if not claim_process():
         raise RuntimeError(
             "This process was forked from one that had used JAX, whose threads do not survive a "
@@ -28,6 +31,6 @@ def usual_jax() -> Iterator[None]:
     with (
         jax.disable_jit(False),
         jax.default_prng_impl("threefry2x32"),
-        jax.threefry_partitionable(True),
+        jax.threefry_partitionable(for_ours or jax.threefry_partitionable.value),
     ):
         yield

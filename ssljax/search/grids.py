@@ -150,6 +150,11 @@ def grid(
         if isinstance(values, str) or np.isscalar(values) or not len(values):
             raise ValueError(f"The axis {name!r} needs a list of values, not {values!r}.")
         named[name] = [key_data(k) for k in values] if name == "key" else _plain(values)
+    if "metric" in named and "metric" in options:
+        raise ValueError(
+            "metric is both an axis and an option. The rows of as_problem are centred for one "
+            "metric, so make a problem for each."
+        )
     for labels in named.get("y", [y]):
         check_labels(np.asarray(labels), len(X))
 
@@ -166,7 +171,7 @@ def grid(
     if not isinstance(keep, jax.tree_util.Partial):
         keep = jax.tree_util.Partial(keep)
     results: dict[int, Any] = {}
-    with progress_bar("grid", len(lanes), show=verbose) as bar:
+    with jax.disable_jit(False), progress_bar("grid", len(lanes), show=verbose) as bar:
         for shared, members in shared_preparations(settings):
             found = train_lanes(
                 method,

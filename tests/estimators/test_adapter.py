@@ -76,3 +76,15 @@ def test_a_users_report_is_heeded():
 def test_each_of_our_modules_can_be_adapted(name):
     model = ssljax.as_estimator(ESTIMATORS[name]._method).fit(X, Y)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), TRUTH)
+
+
+def test_a_users_method_draws_by_the_users_settings():
+    def prepare(key, X):
+        return centroid_method.prepare(key, X + jax.random.normal(key, X.shape))
+
+    method = SimpleNamespace(**vars(centroid_method) | {"prepare": prepare})
+    X, y, key = np.float32([[0], [1], [2], [3]]), np.array([0, -1, -1, 1]), jax.random.key(0)
+    with jax.threefry_partitionable(False):
+        found = ssljax.as_estimator(method).fit(X, y).model_
+        expected = method.train(key, prepare(key, X), y, method.Config(2))
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-5)

@@ -1,16 +1,20 @@
 """What only an estimator does can be had by name, and then the functions give its labels."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import pairwise_distances
 
 import ssljax
-from ssljax import search
+from ssljax import clusterreg, search
 from ssljax.baselines import regboost, spreading
+from ssljax.settings import resolve
 from tests.search import centroid_method
 
 pytestmark = pytest.mark.filterwarnings("ignore::ssljax.exceptions.WildValueWarning")
@@ -64,9 +68,28 @@ def test_what_cannot_work_is_refused():
     with pytest.raises(TypeError, match="graph"):
         ssljax.as_problem(ssljax.TSVMClassifier(), X, Y, graph=CHAIN)
     p = ssljax.as_problem(ssljax.SpreadingClassifier(), X, Y)
+    with pytest.raises(ValueError, match="a problem for each"):
+        search.grid(spreading, p.key, p.X, p.y, p.config, {"metric": ["cosine"]}, **p.options)
     other = spreading.fit(p.key, p.X[:40], p.y[:40], p.config)
     with pytest.raises(ValueError, match=r"not \(40, 3\)"):
         p.classifier(other)
+
+
+def test_a_default_size_follows_an_axis_and_a_chosen_one_stays():
+    def width(**settings):
+        p = ssljax.as_problem(ssljax.ClusterRegClassifier(**settings), CLEAN, Y[:150])
+        options, config = resolve(clusterreg.prepare, 150, p.options | {"n_clusters": 30}, p.config)
+        return options["n_neighbors"], config.n_neighbors
+
+    assert (width(), width(n_neighbors=25)) == ((5, 5), (25, 25))
+
+
+def test_a_problem_is_pickled_and_its_classifier_records_other_settings():
+    p = pickle.loads(pickle.dumps(ssljax.as_problem(ssljax.SpreadingClassifier(), X, Y)))
+    model = spreading.fit(p.key, p.X, p.y, spreading.Config(3, alpha=0.3), **p.options)
+    found = p.classifier(model, alpha=0.3)
+    expected = clone(found).fit(X, Y)
+    np.testing.assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-3)
 
 
 def test_an_open_size_on_an_axis_is_the_default_and_not_the_widest():

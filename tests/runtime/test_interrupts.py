@@ -1,5 +1,7 @@
 """Ctrl-C. How soon it works is in ``benchmarks.speed.interrupt``."""
 
+import time
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -56,6 +58,23 @@ def test_a_running_loop_ends(loop, monkeypatch):
     assert int(results[0][0]) < MANY
 
 
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator copies the flag")
+def test_a_loop_on_a_scalar_ends(monkeypatch):
+    def loop(x):
+        return lax.while_loop(lambda s: s[0] < 10**9, lambda s: (s[0] + 1, jnp.sin(s[1])), (0, x))
+
+    def wait(pending):
+        time.sleep(0.1)  # Until the loop has begun.
+        results.append(pending)
+        raise KeyboardInterrupt
+
+    results = []
+    monkeypatch.setattr(jax, "block_until_ready", wait)
+    with pytest.raises(KeyboardInterrupt):
+        interrupts.run(jax.jit(interrupts.interruptible(loop)), np.float32(1))
+    assert int(results[0][0]) < 10**9
+
+
 def test_a_program_that_is_left_alone_gives_the_same_results():
     def collatz(n, key):
         def advance(state):
@@ -63,6 +82,7 @@ def test_a_program_that_is_left_alone_gives_the_same_results():
             return jnp.where(n % 2, 3 * n + 1, n // 2), steps + 1, jax.random.split(key)[0]
 
         _, steps, key = lax.while_loop(lambda state: state[0] > 1, advance, (n, 0, key))
+        lax.while_loop(lambda _: False, lambda _: (), ())
         return {"steps": steps, "draws": jax.random.uniform(key, (2,))}
 
     def each(starts):

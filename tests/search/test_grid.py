@@ -92,3 +92,10 @@ def test_measure_and_the_progress_bar(capsys):
 def test_bad_axes_are_named(axes, message):
     with pytest.raises(ValueError, match=message):
         search.grid(mine, KEY, X, YS[0], mine.Config(3), axes)
+
+
+def test_a_grid_runs_while_the_user_has_turned_jit_off():
+    arguments = mine, KEY, X, YS[0], mine.Config(3), {"heat": [1.0, 2.0]}
+    with jax.disable_jit():
+        found = search.grid(*arguments)
+    np.testing.assert_allclose(found.probabilities, search.grid(*arguments).probabilities)
