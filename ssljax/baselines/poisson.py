@@ -126,6 +126,8 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     reached = total[:, 0] > 0
     failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     report = Report(solution.steps, solution.converged, reached, failed)
+    # A group that labels hardly reach holds only noise, which must not break its tie.
+    u = jnp.where(jnp.max(jnp.abs(u), axis=1, keepdims=True) < 1e-5 * usual, 0, u)
     mass = jax.nn.softmax(u / usual, where=counts > 0)
     return TransductiveModel(answer(mass, y, reached), report, prepared.rows)
 

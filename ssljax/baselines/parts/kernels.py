@@ -78,9 +78,10 @@ def kernel_features(
     points = points / sigma
     landmarks = points[order[:n_landmarks]]
     values, vectors = xp.linalg.eigh(_kernel(landmarks, landmarks))
-    # Directions at the level of rounding would be noise, many times magnified.
+    # Directions at the level of rounding would be noise, many times magnified. They fade out,
+    # since rounding would decide on which side of a cut some of them fell.
     noise = xp.maximum(1e-6 * values[-1], -2 * values[0])
-    projection = vectors * xp.where(values > noise, xp.rsqrt(values), 0)
+    projection = vectors * xp.rsqrt(values + noise)
     frame = Frame(frame.center, frame.scale * sigma, metric=frame.metric)
     features = _kernel_times(points, landmarks, projection)
     return KernelFeatures(PointCloud(frame, landmarks), projection, features)
