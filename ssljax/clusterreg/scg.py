@@ -30,7 +30,8 @@ from ssljax.geometry.loops import repeat
 # The hidden layer's gradient passes through the small output weights, and unless it is scaled up
 # that layer hardly moves in the paper's few iterations.
 _HIDDEN_PRECONDITIONER = 30
-_STRUCTURAL_DAMPING = 0.3  # More would keep the network from bending in so few iterations.
+# By ``init``. From Eq. 5's timid start, a network needs long steps to bend in so few iterations.
+_STRUCTURAL_DAMPING = {"spread": 0.3, "clusters": 0.0}
 NEVER = -1e4  # A logit whose probability is exactly 0: that of a class with no pseudo-label.
 _MOST_DAMPING_GROWTH = 10  # One wild trial must not stall the few iterations that follow.
 
@@ -42,6 +43,7 @@ class Problem(NamedTuple):
     layers: Callable[[Array], Params]  # From that vector to the network's arrays
     preconditioner: Array  # [P], a diagonal
     decay: Array  # [P], 0 for the biases
+    structural_damping: float
 
 
 class State(NamedTuple):
@@ -158,7 +160,7 @@ def _curvature(
     of_decay = _dot(problem.decay * direction, direction)
     squared_length = jnp.maximum(_dot(direction, direction), 1e-20)
     of_loss = jnp.sum(output.mass * output.probabilities * deviation**2)
-    of_hidden = _STRUCTURAL_DAMPING * _dot(output.mass, jnp.mean(drive_rate**2, axis=0))
+    of_hidden = problem.structural_damping * _dot(output.mass, jnp.mean(drive_rate**2, axis=0))
     curvature = of_loss + of_hidden + of_decay + state.damping * squared_length
     return _Line(direction, slope, curvature, squared_length, drive_rate, of_decay)
 
@@ -218,6 +220,7 @@ def descend_by_scg(first: Start, points: Array, y: Array, config: Config) -> End
         layers,
         _by_name(params, "hidden", _HIDDEN_PRECONDITIONER, 1),
         _by_name(params, "weight", config.weight_decay, 0),
+        _STRUCTURAL_DAMPING[config.init],
     )
     n_pretraining = PRETRAINING[config.init]
     n_steps = n_pretraining + config.max_iter

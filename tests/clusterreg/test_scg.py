@@ -100,7 +100,7 @@ def gradient(w):
 
 @jax.jit
 def iterate(state, preconditioner):
-    problem = scg.Problem(jnp.asarray(COLUMNS), layers, preconditioner, jnp.asarray(DECAY))
+    problem = scg.Problem(jnp.asarray(COLUMNS), layers, preconditioner, jnp.asarray(DECAY), 0.3)
     return scg.iterate(state, problem, jnp.asarray(TARGETS))
 
 

@@ -55,12 +55,6 @@ def plain_scg(prepared, n_steps):
         bend = jax.jvp(lambda z: jax.grad(fit)(z, labels), (z,), (rate,))[1]
         return jnp.vdot(rate, bend) + decay @ p**2
 
-    def structural(p):
-        layer = unravel(p)
-        rate = prepared.points @ layer["hidden_weight"].T + layer["hidden_bias"]
-        mass = clusterreg.targets(first, *given, lam=0.2, kappa=5.0).sum(axis=1)
-        return 0.3 * mass @ jnp.mean(rate**2, axis=1)
-
     p, old, mu, damping = 0 * w, 0 * w, 1.0, 1.0
     for step in range(n_steps):
         labels = first if step < 10 else jax.nn.softmax(logits(w))
@@ -68,7 +62,7 @@ def plain_scg(prepared, n_steps):
         p = max((preconditioner * g) @ (g - old), 0) / mu * p - preconditioner * g
         p = p if p @ g < 0 else -preconditioner * g
         mu, old = -p @ g, g
-        curvature = gauss_newton(w, p, labels) + structural(p) + damping * (p @ p)
+        curvature = gauss_newton(w, p, labels) + damping * (p @ p)
         trial = w + mu / curvature * p
         quality = 2 * curvature * (value - objective(trial, labels)[0]) / mu**2
         w = trial if quality > 0 else w
