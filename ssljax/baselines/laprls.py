@@ -148,7 +148,9 @@ def prepare(
         features.landmarks, matmul(features.projection, rotation), matmul(features.values, rotation)
     )
     # Float32 cannot rank smoother features, and its noise would outweigh the ridge.
-    return Prepared(rotated, xp.maximum(roughness, 1e-5 * xp.maximum(roughness[-1], 0)), base.component)
+    return Prepared(
+        rotated, xp.maximum(roughness, 1e-5 * xp.maximum(roughness[-1], 0)), base.component
+    )
 
 
 def _ridge(A: Array, b: Array) -> Array:
