@@ -15,6 +15,7 @@ from typing import Any
 import jax
 import numpy as np
 from sklearn.datasets import load_wine
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 import ssljax
@@ -34,8 +35,10 @@ def searched(estimator: Any, X: np.ndarray, splits: np.ndarray) -> np.ndarray:
         said.extend(answers.predict(rows))
         return 0.0
 
-    # A search scores only labelled rows, so those that no split shows get class 0.
-    y, folds = np.maximum(splits.max(axis=0), 0), [(y >= 0, y < 0) for y in splits]
+    # A search scores only labelled rows, so those that no split shows get the nearest label. Any
+    # one class would outvote the others among copies, which changes how they are merged.
+    y, folds = splits.max(axis=0), [(y >= 0, y < 0) for y in splits]
+    y = np.where(y >= 0, y, KNeighborsClassifier(1).fit(X[y >= 0], y[y >= 0]).predict(X))
     ssljax.SemiSupervisedSearchCV(estimator, {}, scoring=record, cv=folds, refit=False).fit(X, y)
     found = splits.copy()
     found[splits < 0] = said
