@@ -1,7 +1,7 @@
 """ClusterReg: classification regularised by a soft partition (Soares, Chen and Yao, 2012).
 
 Equation numbers are the paper's. Read in this order: ``penalty``, ``neighbors``, ``objective``,
-``starts``, ``problem``, ``course``, and then the two trainers, ``autodiff`` and ``scg``.
+``starts``, ``problem``, ``start_and_finish``, and the two trainers, ``autodiff`` and ``scg``.
 """
 
 from ssljax.clusterreg.autodiff import train_with

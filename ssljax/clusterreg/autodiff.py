@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
-from ssljax.clusterreg.course import End, Start, finish, start
 from ssljax.clusterreg.networks import Network, squared_weights
 from ssljax.clusterreg.objective import RowLoss, cross_entropy, mean_loss, with_given
 from ssljax.clusterreg.problem import PRETRAINING, SETTLING_STEPS, Config, Model, Prepared
+from ssljax.clusterreg.start_and_finish import End, Start, finish, start
 from ssljax.contract import canonical
 from ssljax.geometry.blocks import shard_rows
 from ssljax.geometry.loops import repeat

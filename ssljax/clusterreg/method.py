@@ -7,11 +7,11 @@ import optax
 from jax import Array
 
 from ssljax.clusterreg.autodiff import descend_by_optax
-from ssljax.clusterreg.course import End, Start, finish, start
 from ssljax.clusterreg.networks import MLP, RBF, Linear, Network
 from ssljax.clusterreg.objective import cross_entropy, squared_error
 from ssljax.clusterreg.problem import SOURCE, Config, Model, Prepared, prepare
 from ssljax.clusterreg.scg import descend_by_scg
+from ssljax.clusterreg.start_and_finish import End, Start, finish, start
 from ssljax.definitions import fitting, training
 from ssljax.docstrings import documented
 from ssljax.geometry.frame import to_points

@@ -19,10 +19,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from ssljax.clusterreg.course import End, Start
 from ssljax.clusterreg.networks import Params, zero_layer
 from ssljax.clusterreg.objective import weighted_labels, with_given
 from ssljax.clusterreg.problem import PRETRAINING, SETTLING_STEPS, Config
+from ssljax.clusterreg.start_and_finish import End, Start
 from ssljax.geometry.blocks import shard_rows
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.loops import repeat

@@ -14,9 +14,9 @@ from jax.tree_util import Partial
 from ssljax import auto, clusterreg
 from ssljax.backend import on_accelerator
 from ssljax.baselines import mcssb, regboost
-from ssljax.clusterreg.course import Start
 from ssljax.clusterreg.method import descend, train_by
 from ssljax.clusterreg.objective import Terms
+from ssljax.clusterreg.start_and_finish import Start
 from ssljax.contract import canonical, report_of
 from ssljax.runtime import identity
 from ssljax.runtime.buckets import pad_to, power_of_two

@@ -18,10 +18,10 @@ from ssljax import clusterreg
 from ssljax.auto.diffusion import smooth
 from ssljax.backend import on_accelerator
 from ssljax.baselines import harmonic, laprls, poisson, poisson_mbo, sgt, spreading
-from ssljax.clusterreg.course import End, Start
 from ssljax.clusterreg.method import descend, suits_scg
 from ssljax.clusterreg.problem import DEFAULT_NEIGHBORS
 from ssljax.clusterreg.scg import NEVER
+from ssljax.clusterreg.start_and_finish import End, Start
 from ssljax.geometry import blocks, cells, eigen, exact, pairs
 from ssljax.geometry.blocks import block_rows, in_threads
 from ssljax.geometry.graph import Graph, Links

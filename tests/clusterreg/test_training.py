@@ -9,7 +9,7 @@ from jax.flatten_util import ravel_pytree
 from sklearn.datasets import make_blobs
 
 from ssljax import clusterreg
-from ssljax.clusterreg import course
+from ssljax.clusterreg import start_and_finish
 
 KEY = jax.random.key(0)
 X, TRUTH = make_blobs(90, n_features=4, centers=3, cluster_std=1.5, random_state=1)
@@ -146,7 +146,7 @@ def test_the_spread_start_reaches_a_cluster_without_a_label_in_a_loop_and_under_
     @jax.jit
     def labels(kappa, n_neighbors):
         config = clusterreg.Config(2, kappa=kappa, n_neighbors=n_neighbors)
-        return course.start(KEY, prepared, y, config)[0].labels
+        return start_and_finish.start(KEY, prepared, y, config)[0].labels
 
     lanes = np.array([2.0, 9.0]), np.array([8, 1])
     batched = jax.vmap(labels)(*lanes)
