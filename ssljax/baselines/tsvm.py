@@ -39,7 +39,7 @@ from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import METRIC
 from ssljax.geometry.isolation import near_labels
 from ssljax.geometry.loops import repeat_while
-from ssljax.geometry.neighbors import NEIGHBOR_SEARCH
+from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH, count_weights
 from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, Size, setting, size, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
@@ -82,11 +82,12 @@ class Config:
 
 @pytree
 class Prepared:
-    """The rows as ``points`` and as the kernel's ``features``, and their graph's components."""
+    """The rows as ``points`` and as the kernel's ``features``, with components and weights."""
 
     points: Array
     features: KernelFeatures
     component: Array
+    weight: Array
 
 
 @preparation(SOURCE)
@@ -96,6 +97,10 @@ def prepare(
     *,
     kernel_width: ArrayLike = varied(KERNEL_WIDTH, default=1.5),
     n_landmarks: Size = size(lambda sizes: 500, "The kernel's rank. None: 500, or N if less."),
+    counts: Array | None = varied(
+        COUNTS,
+        meaning="Each row's number of copies, of shape (N,). Its root weighs an unlabelled row.",
+    ),
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
 ) -> Prepared:
@@ -119,7 +124,7 @@ def prepare(
     search_key, landmark_key = xp.random.split(key)
     base = graphs.prepare(search_key, X, metric=metric, neighbor_search=neighbor_search)
     features = kernel_features(landmark_key, base.rows, kernel_width, n_landmarks)
-    return Prepared(base.rows.points, features, base.component)
+    return Prepared(base.rows.points, features, base.component, count_weights(counts, len(X)))
 
 
 class _Descent(NamedTuple):
@@ -130,7 +135,7 @@ class _Descent(NamedTuple):
 
 
 def _descend(
-    features: Array, y: Array, signs: Array, means: Array, config: Config
+    features: Array, weight: Array, y: Array, signs: Array, means: Array, config: Config
 ) -> tuple[Array, Array, Array]:
     """The machines for ``signs`` [M, N] and these ``means`` [M] of f: w [M, m], steps, converged.
 
@@ -138,7 +143,8 @@ def _descend(
     magnify rounding until it chose among the local minima.
     """
     n_labels, C = jnp.sum(y >= 0), jnp.float32(config.C)
-    C_star = jnp.float32(config.unlabelled_weight) * C * n_labels / jnp.maximum(jnp.sum(y < 0), 1)
+    share = weight / jnp.maximum(jnp.sum(weight, where=y < 0), 1)
+    C_star = jnp.float32(config.unlabelled_weight) * C * n_labels * share
     most_bend = jnp.where(y >= 0, 2 * C, _BUMP_BEND * C_star)
     scaled = jnp.sqrt(most_bend)[:, None] * (features - jnp.mean(features, axis=0))
     eye = jnp.eye(features.shape[1], dtype=features.dtype)
@@ -187,7 +193,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     n_machines = 1 if config.n_classes == 2 else config.n_classes
     signs = 2 * one_hot(y, config.n_classes).T[:n_machines] - 1
     means = 2 * class_shares(config.class_shares, y, config.n_classes)[:n_machines] - 1
-    w, steps, converged = _descend(features, y, signs, means, config)
+    w, steps, converged = _descend(features, prepared.weight, y, signs, means, config)
     bias = means - matmul(w, jnp.mean(features, axis=0))
     if config.n_classes == 2:
         w, bias = jnp.concatenate([w, -w]), jnp.concatenate([bias, -bias])

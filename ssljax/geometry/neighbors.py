@@ -108,17 +108,19 @@ def local_scale(neighbors: Nearest, rank: int) -> Array:
     return xp.where(scale > 0, scale, xp.where(usual > 0, usual, 1))
 
 
-def counted(index: Array, weight: Array, counts: Array | None) -> Array:
-    """The ``weight`` [N, k] of the edges to ``index``, between rows that have ``counts`` copies.
-
-    The counts' product would let one common row outweigh all the others.
-    """
+def count_weights(counts: Array | None, n_rows: int) -> Array:
+    """[N]: the roots of the rows' ``counts``, lest one common row outweigh all the rest."""
     if counts is None:
-        return weight
-    if counts.shape != (len(index),):
-        raise ValueError(f"counts must have shape ({len(index)},), not {counts.shape}.")
-    root = xp.sqrt(xp.asarray(counts, xp.float32))
-    return weight * root[:, None] * root[index]
+        return xp.ones(n_rows, xp.float32)
+    if counts.shape != (n_rows,):
+        raise ValueError(f"counts must have shape ({n_rows},), not {counts.shape}.")
+    return xp.sqrt(xp.asarray(counts, xp.float32))
+
+
+def counted(index: Array, weight: Array, counts: Array | None) -> Array:
+    """The ``weight`` [N, k] of the edges to ``index``, between rows that have ``counts`` copies."""
+    root = count_weights(counts, len(index))
+    return weight if counts is None else weight * root[:, None] * root[index]
 
 
 def usual_spacing(points: Array, spacing: Array) -> Array:

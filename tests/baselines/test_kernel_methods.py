@@ -95,3 +95,14 @@ def test_tsvm_keeps_its_balance_and_reports_its_limit(prepared):
     f = np.log(probabilities[:, 1] / probabilities[:, 0]) / 3
     assert f.mean() == pytest.approx(2 * y[~HIDDEN].mean() - 1, abs=1e-3)
     assert not model.report.converged
+
+
+def test_the_tsvms_boundary_avoids_the_rows_that_have_many_copies():
+    rows, y = np.linspace(0, 1, 21)[:, None], np.r_[0, [-1] * 19, 1]
+
+    def margin(row):
+        counts = np.where(np.arange(21) == row, 400.0, 1.0)
+        model = tsvm.fit(jax.random.key(0), rows, y, tsvm.Config(2), counts=counts)
+        return abs(model.probabilities[9, 0] - 0.5)
+
+    assert margin(9) > margin(2) + 0.1

@@ -55,12 +55,18 @@ def test_a_scikit_learn_clusterer(clusterer):
     assert not hasattr(clusterer, "n_features_in_")
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")  # For some seeds.
 def test_a_users_memberships_are_followed_and_sparse_equals_dense():
     upper = X[:, 0] > 0  # Through the middle of a blob, where no clusterer would cut.
     y = np.full(60, -1)
     y[[np.argmin(X[:, 0]), np.argmax(X[:, 0])]] = 0, 1
-    dense = ClusterRegClassifier().fit(X, y, memberships=np.eye(2)[upper.astype(int)])
-    assert np.mean(dense.transduction_ == upper) > 0.9
+    # So sharp a cut is followed to between 0.83 and 0.97, by the seed.
+    memberships = np.eye(2)[upper.astype(int)]
+    models = [ClusterRegClassifier(random_state=seed) for seed in range(32)]
+    assert (
+        np.mean([m.fit(X, y, memberships=memberships).transduction_ == upper for m in models]) > 0.9
+    )
+    dense = models[0]
     counts = sparse.csr_array(7 * np.eye(2)[upper.astype(int)])
     same = ClusterRegClassifier().fit(X, y, memberships=counts)
     np.testing.assert_array_equal(same.label_distributions_, dense.label_distributions_)

@@ -1,3 +1,4 @@
+import functools
 import json
 import re
 import warnings
@@ -131,11 +132,11 @@ def test_shared_work_gives_exactly_what_plain_fits_give(name):
 def test_label_free_work_is_done_once_for_each_input(monkeypatch):
     calls, prepare = [], spreading.prepare
 
+    @functools.wraps(prepare)
     def counted(key, X, **options):
         calls.append(options["edge_width"])
         return prepare(key, X, **options)
 
-    counted._declared = prepare._declared
     monkeypatch.setattr(spreading, "prepare", counted)
     model = ssljax.SpreadingClassifier()
     estimators = {

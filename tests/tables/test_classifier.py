@@ -178,9 +178,9 @@ def test_it_offers_what_its_estimator_offers(model):
 
 def test_a_warm_refit_reuses_the_label_free_work():
     model = TableClassifier().set_params(estimator__warm_start=True).fit(pets(), LABELS)
-    prepared = model.estimator_._kept[1]
+    prepared = model.estimator_._kept["result"]
     assert model.fit(pets(), [*LABELS[:-1], "fox"]).classes_.tolist() == ["cat", "dog", "fox"]
-    assert model.estimator_._kept[1] is prepared
+    assert model.estimator_._kept["result"] is prepared
     assert isinstance(model.estimator, AutoClassifier)
     assert not hasattr(model.estimator, "classes_")
 
