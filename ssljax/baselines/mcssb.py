@@ -14,6 +14,7 @@ unlabelled rows, which makes memory linear.
 """
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 from jax import Array
@@ -42,6 +43,7 @@ __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 SOURCE = """Valizadegan, Jin and Jain, "Semi-Supervised Boosting for Multi-Class Classification",
 ECML PKDD, 2008."""
 _LEAST_BELIEF = 1e-18  # A product of two is still a normal float32.
+_HEAD_START = math.log(2)  # The supervised learner's class starts twice as likely as another.
 
 
 @configuration(SOURCE)
@@ -127,7 +129,7 @@ def step_size(chosen: Array, A: Array, B: Array) -> Array:
 
 @training(SOURCE)
 def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
-    """Boost from H = 0. ``key`` draws each round's sample.
+    """Boost from the votes of a fit to the labelled rows. ``key`` draws each round's sample.
 
     {train}
 
@@ -156,12 +158,13 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
         step = xp.where(going, step, 0)
         return (scores + step * chosen, going), (weights, xp.full(n_classes, step))
 
-    start = xp.zeros((len(y), n_classes), xp.float32), xp.array(True)
+    supervised = supervised_weights(prepared, y, config)
+    start = xp.float32(_HEAD_START) * votes(matmul(features, supervised)), xp.array(True)
     rounds = (
         xp.scan(one_round, start, xp.arange(config.max_rounds))[1] if config.max_rounds else None
     )
     too_many = gather_labelled(y, config.max_labels)[2]
-    return ensemble(prepared, y, supervised_weights(prepared, y, config), rounds, too_many)
+    return ensemble(prepared, y, supervised, rounds, too_many, _HEAD_START)
 
 
 fit = fitting(prepare, train, SOURCE)

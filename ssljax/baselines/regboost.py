@@ -8,9 +8,9 @@ and on the unlabelled ones for disagreeing with neighbours, most of all where ro
 j runs over the neighbours of i, and z_j = +-1 is the given or else the present label. The
 affinity is w_ij = exp(-d_ij^2 / (2 sigma^2)), and beta = sin(pi p / 2) for a density p in [0, 1].
 
-Ours are the base learner, sigma, the density, and the rule that joins the boosters: a learner
-says +1 where its score is the largest of the round's. By signs alone, all of them would often
-say -1 to a row.
+Ours are the base learner, sigma, the density, the early stop, and the rule that joins the
+boosters: a learner says +1 where its score is the largest of the round's. By signs alone, all of
+them would often say -1 to a row.
 """
 
 import dataclasses
@@ -30,7 +30,7 @@ from ssljax.baselines.parts.boosting import (
     prepare,
     supervised_weights,
 )
-from ssljax.baselines.parts.learner import draw, learn, votes
+from ssljax.baselines.parts.learner import draw, is_spread, learn, votes
 from ssljax.contract import check_labels, one_hot, static
 from ssljax.definitions import configuration, fitting, training
 from ssljax.geometry.blocks import take
@@ -145,7 +145,9 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
         weights = learn(features, counts + (y[:, None] >= 0), targets, config.ridge)
         chosen = votes(matmul(features, weights))
         steps = step_sizes(chosen, P, Q)
-        going = going & (steps > 0)
+        # Once the classes are parted, a few rows hold all the weight. A learner that fits them
+        # would take a long step, whatever it says of the others.
+        going = going & (steps > 0) & (is_spread(xp.abs(P - Q)) | (number == 0))
         steps = xp.where(going, steps, 0)
         return (f + xp.where(chosen, steps, -steps), total + steps, going), (weights, steps)
 

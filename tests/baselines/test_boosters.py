@@ -137,6 +137,15 @@ def test_a_fit_compiles_nothing_and_predict_repeats_it(booster, compilations):
     assert 0 < model.n_iter_ <= 20 and compilations == []
 
 
+def test_regboost_stops_before_it_drifts():
+    truth = np.arange(200) % 2
+    y = np.where(np.arange(200) < 20, truth, -1)
+    for rng in map(np.random.default_rng, range(100)):
+        rows = rng.normal(size=(200, 8)) + 4 * np.outer(truth, np.arange(8) < 2)
+        rows[rng.random(rows.shape) < 0.01] = -4
+        assert np.mean(RegBoostClassifier().fit(rows, y).transduction_ != truth) <= 0.06
+
+
 def test_mcssb_without_unlabelled_rows_is_its_base_learner():
     model, alone = MCSSBClassifier().fit(X, TRUTH), MCSSBClassifier(max_rounds=0).fit(X, TRUTH)
     np.testing.assert_allclose(model.predict_proba(X + 0.5), alone.predict_proba(X + 0.5))

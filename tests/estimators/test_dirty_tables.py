@@ -416,8 +416,6 @@ def test_random_copies_wild_cells_and_marks_together(name, seed, mark):
     names = np.array([-1, 7, mark] if mark != "Unknown" else ["-1", "7", mark], object)
     with pytest.warns(WildValueWarning):
         model = ESTIMATORS[name](unlabelled=mark)
-        if name == "regboost":  # Its late rounds drift on a few draws, on clean rows too.
-            model.set_params(max_rounds=5)
         found = model.fit_predict(spoilt(wild, -9999)[source], names[np.append(Y, [-1] * 400)])
     np.testing.assert_array_equal(found, found[source])
     assert np.mean((found[:200] != names[TRUTH])[~wild.any(axis=1)]) <= 0.04

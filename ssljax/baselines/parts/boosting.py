@@ -35,14 +35,14 @@ N_NEIGHBORS = size(
 MAX_ROUNDS = setting(
     20,
     Range(0, 10_000, integer=True),
-    "The most rounds. They end at the first step that is not positive. 0 gives the base learner "
+    "The most rounds. They end sooner when nothing is left to learn. 0 gives the base learner "
     "alone, fitted to the labelled rows.",
     static=True,
 )
 SAMPLE = setting(
     0.2, Range(0, 1), "The size of a round's sample, as a share of all rows. It has at least 20."
 )
-RIDGE = setting(1.0, POSITIVE, "The base learner's penalty on its kernel norm.")
+RIDGE = setting(0.5, POSITIVE, "The base learner's penalty on its kernel norm.")
 _SPAN_SAMPLE = 128
 
 
@@ -143,14 +143,17 @@ def ensemble(
     supervised: Array,
     rounds: tuple[Array, Array] | None,
     failed: Array,
+    head_start: float = 0,
 ) -> Ensemble:
     """The model of these ``rounds``: their learners' weights [T, m, G], and steps [T, G].
 
-    The ``supervised`` learner speaks for a class only if no round made a step for it.
+    The ``supervised`` learner's step is its ``head_start``, or 1 for a class with no other step.
     """
     features, n_classes = prepared.features, supervised.shape[1]
     weights, steps = rounds or (supervised[None][:0], supervised[:0])
-    vote_weights = xp.vstack([xp.all(steps == 0, axis=0).astype(xp.float32), steps])
+    vote_weights = xp.vstack(
+        [xp.where(xp.all(steps == 0, axis=0), 1, xp.float32(head_start)), steps]
+    )
     vote_weights = vote_weights / xp.sum(vote_weights, axis=0)
     weights = xp.concatenate([supervised[None], weights])
     coefficients = matmul(features.projection, weights).swapaxes(0, 1)

@@ -26,6 +26,11 @@ def draw(key: Array, weight: Array, sample: ArrayLike) -> Array:
     return xp.floor(expected + xp.random.uniform(key, (len(weight), 1), xp.float32))
 
 
+def is_spread(weight: Array) -> Array:
+    """[C]: whether each column of ``weight`` lies on enough rows for a sample, by Kish's count."""
+    return xp.square(xp.sum(weight, axis=0)) > _FEWEST_DRAWS * xp.sum(xp.square(weight), axis=0)
+
+
 def learn(features: Array, counts: Array, targets: Array, ridge: ArrayLike) -> Array:
     """The w [m, G] that minimises ``sum counts (features @ w - targets)^2 + ridge |w|^2``.
 
