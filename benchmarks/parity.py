@@ -50,13 +50,16 @@ def agreements(kind: Any, X: np.ndarray, splits: np.ndarray) -> dict[str, np.nda
     method, key = kind._method, jax.random.key(0)
     config = method.Config(int(splits.max()) + 1)
     fits = [method.fit(key, X, y, config).probabilities for y in splits]
-    lanes = search.grid(method, key, X, None, config, {"y": splits}).probabilities
+    is_release = not hasattr(ssljax, "as_problem")
+    needs_clusters = is_release and kind is ssljax.ClusterRegClassifier
+    options = {"n_clusters": 2 * config.n_classes} if needs_clusters else {}
+    lanes = search.grid(method, key, X, None, config, {"y": splits}, **options).probabilities
     found = {
         "pure fit": np.argmax(fits, axis=-1),
         "grid lane": np.argmax(lanes, axis=-1),
         "search lane": searched(kind(), X, splits),
     }
-    if hasattr(ssljax, "as_problem"):  # The release has none.
+    if not is_release:
         posed = (ssljax.as_problem(kind(), X, y) for y in splits)
         fitted = (p.classifier(method.fit(p.key, p.X, p.y, p.config, **p.options)) for p in posed)
         found["as_problem"] = np.array([model.transduction_ for model in fitted])

@@ -105,6 +105,23 @@ def check_rows(X: ArrayLike, *, name: str = "X", n_columns: int | None = None) -
         raise ValueError(f"{name} has {shape[1]} columns, but the model has {n_columns}.")
 
 
+def count_rows(X: ArrayLike | None, graph: Any = None) -> int:
+    """N: the rows of a sound ``X``, or the nodes of a ``graph`` that comes without features."""
+    if graph is not None and (X is None or jnp.shape(X)[1:] == (0,)):
+        return graph.shape[0]
+    if X is None:
+        raise ValueError("X is None. Only a graph method can do without it, if given graph=.")
+    check_rows(X)
+    return jnp.shape(X)[0]
+
+
+def floats(x: ArrayLike) -> Array:
+    """``x`` in float32, unless it is in float64 and JAX's 64-bit mode is on."""
+    array = xp.asarray(x)
+    is_double = array.dtype == xp.float64 and jax.enable_x64.value
+    return array if is_double else array.astype(xp.float32)
+
+
 def check_labels(y: ArrayLike, n_rows: int) -> None:
     """Raise unless ``y`` holds one integer a row. JAX would clamp or broadcast in silence."""
     if jnp.shape(y) != (n_rows,):

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, dataclass_transform
 
 from jax import Array
 
-from ssljax.arrays import jit
-from ssljax.contract import canonical, check_rows, pytree, static
+from ssljax.arrays import jit, xp
+from ssljax.contract import canonical, count_rows, pytree, static
 from ssljax.docstrings import fill
 from ssljax.settings import Setting, describe, resolve
 
@@ -45,8 +45,9 @@ def preparation(source: str | None) -> Callable[[T], T]:
 
         @functools.wraps(fill(function, source, settings=describe(declared)))
         def prepare(key: Any, X: Any, **options: Any) -> Any:
-            check_rows(X)
-            return function(key, X, **resolve(prepare, len(X), options)[0])
+            n_rows = count_rows(X, options.get("graph"))
+            X = xp.zeros((n_rows, 0), xp.float32) if X is None else X
+            return function(key, X, **resolve(prepare, n_rows, options)[0])
 
         shown = [p.replace(default=p.default.default) if p.name in declared else p for p in named]
         vars(prepare).update(_declared=declared, __signature__=signature.replace(parameters=shown))
@@ -92,8 +93,7 @@ def fitting(prepare: Callable, train: Callable[..., Model], source: str) -> Call
         >>> model.probabilities.argmax(axis=1).tolist()
         [0, 0, 0, 1, 1, 1]
         """
-        check_rows(X)
-        options, _ = resolve(prepare, len(X), options, config)
+        options, _ = resolve(prepare, count_rows(X, options.get("graph")), options, config)
         return train(key, prepare(key, X, **options), y, config)
 
     package, name = train.__module__.removesuffix(".method").rsplit(".", 1)

@@ -1,8 +1,8 @@
 """A setting's default, range and meaning, declared once for the functions, estimator and manual.
 
 A method writes ``name: type = setting(...)``, as a field of its ``Config`` or as an option of its
-``prepare``. The decorators of ``definitions`` put
- the plain default in that place, and keep the declaration.
+``prepare``. The decorators of ``definitions`` put the plain default in that place, and keep the
+declaration.
 """
 
 import dataclasses
@@ -109,7 +109,7 @@ def size(rule: Callable[[Any], int | None], meaning: str, *, of_others: bool = F
     """Declare a count that is at most N, or N - 1 if it is ``of_others``, and by default a rule's.
 
     The ``rule`` is given ``n_rows``, ``n_classes``, ``is_coarse`` and the earlier options by name.
-    ``n_classes`` is 0 where there is no ``Config``.
+    ``n_classes`` is 0 where neither a ``Config`` nor an option gives it.
     """
     return Setting(None, SIZE, meaning, True, rule, of_others)
 
@@ -159,7 +159,7 @@ def resolve(
     declared = declarations(prepare)
     found = {name: one.default for name, one in declared.items()} | dict(options)
     sizes = {"n_rows": n_rows, "is_coarse": is_coarse}
-    sizes["n_classes"] = getattr(config, "n_classes", 0)
+    sizes["n_classes"] = found.get("n_classes") or getattr(config, "n_classes", 0)
     for name, one in declared.items():
         if one.rule is None:
             continue
@@ -167,7 +167,7 @@ def resolve(
         is_shared = hasattr(config, name) and isinstance(field, Integral | None)  # Not if traced.
         if is_shared and not found[name]:
             found[name] = int(field) if field and field > 0 else None
-        usual = one.rule(SimpleNamespace(**sizes, **found))
+        usual = one.rule(SimpleNamespace(**found | sizes))
         if found[name] is None and usual is not None:
             found[name] = max(1, min(usual, n_rows - one.of_others))
         if is_shared and not field:

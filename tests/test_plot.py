@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from ssljax import AutoClassifier, plot
+from ssljax.clusterreg.curves import Curve
 from ssljax.forces.method import Trajectory
 from tests.cases import TRUTH, X, Y
 
@@ -94,3 +95,14 @@ def test_an_overview_marks_the_suspect_label_and_the_rows_to_label_next(n_column
         np.testing.assert_allclose(ax.collections[-1].get_offsets(), rows[model.suggest(4)])
     with pytest.raises(ValueError, match="fitted on 90"):
         plot.overview(model, rows[1:])
+
+
+def test_learning_curves_and_their_measures(ax):
+    loss = np.array([[3.0, 2.0, 1.0], [4.0, 3.0, 2.5]])
+    plot.learning_curve(Curve(loss, {"error": loss / 10, "$": loss}), ax=ax)
+    np.testing.assert_array_equal([line.get_ydata() for line in ax.lines], loss)
+    np.testing.assert_array_equal(
+        ax.figure.axes[1].lines[0].get_xydata().T, [[1, 2, 3], loss[0] / 10]
+    )
+    with pytest.raises(ValueError, match="must give a number"):
+        plot.learning_curve(Curve(loss[0], loss.T), ax=ax)

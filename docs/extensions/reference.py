@@ -17,6 +17,7 @@ MODULES = (
     "ssljax.datasets",
     "ssljax.evaluation",
     "ssljax.forces",
+    "ssljax.graph",
     "ssljax.plot",
     "ssljax.search",
 )

@@ -11,6 +11,7 @@ from jax import Array, lax
 random, vmap, segment_sum = jax.random, jax.vmap, jax.ops.segment_sum
 softmax, log_softmax, logsumexp = jax.nn.softmax, jax.nn.log_softmax, jax.nn.logsumexp
 one_hot, solve_triangular = jax.nn.one_hot, jax.scipy.linalg.solve_triangular
+gammaln = jax.scipy.special.gammaln
 rsqrt, stop_gradient, top_k = lax.rsqrt, lax.stop_gradient, lax.top_k
 optimization_barrier = lax.optimization_barrier
 map, scan, fori_loop, while_loop = lax.map, lax.scan, lax.fori_loop, lax.while_loop

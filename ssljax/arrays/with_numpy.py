@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.special
 from jax import tree
 from scipy.sparse import csc_array, csr_array
 
 from ssljax.arrays import threefry
 from ssljax.arrays.threads import blas_threads, side_by_side
 
-random, ascontiguousarray = threefry, np.ascontiguousarray
+random, ascontiguousarray, gammaln = threefry, np.ascontiguousarray, scipy.special.gammaln
 _STRIPE = 128
 _FEW = 32  # Up to here, repeated argmax is quicker than a sort.
 

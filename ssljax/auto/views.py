@@ -15,6 +15,7 @@ from ssljax.clustering.restarts import best_run
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.distances import closeness, matmul
+from ssljax.geometry.eigen import principal_axes
 from ssljax.geometry.neighbors import nearest
 
 _MOST_AXES = 512
@@ -78,18 +79,6 @@ def _unit_scale(z: Array) -> Array:
     return _inverse(xp.sqrt(xp.sum(z * z) / len(z)))
 
 
-def _principal_axes(key: Array, z: Array) -> tuple[Array, Array]:
-    """Variances [R], largest first, and axes [D, R]. Wide rows get a randomised subspace."""
-    n_rows, n_columns = z.shape
-    if n_columns <= _MOST_AXES:
-        variances, axes = xp.linalg.eigh(matmul(z.T, z) / n_rows)
-        return xp.maximum(variances[::-1], 0), axes[:, ::-1]
-    start = xp.random.uniform(key, (n_columns, _MOST_AXES), xp.float32, -1, 1)
-    basis = xp.fori_loop(0, 2, lambda _, b: xp.linalg.qr(matmul(z.T, matmul(z, b)))[0], start)
-    variances, axes = _principal_axes(key, matmul(z, basis))
-    return variances, matmul(basis, axes)
-
-
 def _whiten(variances: Array, axes: Array, ridge: float) -> Array:
     # The floor serves data whose neighbours are all repeats: the axes then stay as they are.
     return axes * xp.rsqrt(variances + ridge * xp.mean(variances) + 1e-12)
@@ -123,7 +112,7 @@ def _localize(key: Array, z: Array, axes: Array, neighbor_search: str) -> Array:
         points = matmul(z, mapping)
         index = nearest(key, points, min(5, len(z) - 1), neighbor_search=neighbor_search).index
         differences = (points[index] - points[:, None]).reshape(-1, points.shape[1])
-        mapping = matmul(mapping, _whiten(*_principal_axes(key, differences), 0.03))
+        mapping = matmul(mapping, _whiten(*principal_axes(key, differences, _MOST_AXES), 0.03))
         return mapping * _unit_scale(matmul(z, mapping))
 
     return xp.fori_loop(0, 2, refine, axes)
@@ -156,7 +145,7 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
     robust = map_blocks(lambda block: _robust(block, quantiles), standard, row_cost=len(mean))
 
     variances, axes = xp.map(
-        lambda z: _principal_axes(key, z), xp.stack([raw[fair], standard[fair], robust])
+        lambda z: principal_axes(key, z, _MOST_AXES), xp.stack([raw[fair], standard[fair], robust])
     )
     raw_axes = axes[0] * _unit_scale(raw)
     denoising = _above_noise(variances[0], n_rows)

@@ -44,15 +44,17 @@ from ssljax.contract import (
 )
 from ssljax.definitions import configuration, fitting, preparation, training
 from ssljax.geometry.distances import matmul
-from ssljax.geometry.frame import METRIC
-from ssljax.geometry.graph import propagate
+from ssljax.geometry.frame import METRIC, fit_frame
+from ssljax.geometry.graph import Graph, propagate
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH
+from ssljax.geometry.transduction import PointCloud
 from ssljax.settings import COUNT, MAX_LABELS, NON_NEGATIVE, POSITIVE, Size, setting, size, varied
 
 __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 
 SOURCE = """Belkin, Niyogi and Sindhwani, "Manifold Regularization: A Geometric Framework for
 Learning from Labeled and Unlabeled Examples", JMLR, 2006."""
+_STAND_IN_COLUMNS, _STAND_IN_STEPS = 16, 30
 
 
 @configuration(SOURCE)
@@ -91,6 +93,21 @@ class Prepared:
     component: Array
 
 
+def _stand_in_rows(key: Array, base: graphs.Prepared) -> PointCloud:
+    """Features for nodes that have none: noise, smoothed by a lazy random walk.
+
+    Their distances are about the graph's diffusion distances, which a kernel can use.
+    """
+    root, is_alone = graphs.root_degree(base.graph), base.graph.degree[:, None] == 0
+
+    def walk(_: int, rows: Array) -> Array:
+        return xp.where(is_alone, rows, (rows + propagate(base.graph, root * rows) / root) / 2)
+
+    noise = xp.random.uniform(key, (len(root), _STAND_IN_COLUMNS), xp.float32, -1, 1)
+    points = fit_frame(xp.fori_loop(0, _STAND_IN_STEPS, walk, noise), "euclidean")[1]
+    return PointCloud(base.rows.frame, points)
+
+
 @preparation(SOURCE)
 def prepare(
     key: Array,
@@ -105,7 +122,7 @@ def prepare(
     power: int = setting(2, COUNT, "The power of the graph's Laplacian.", static=True),
     n_neighbors: Size = N_NEIGHBORS,
     edge_width: ArrayLike = varied(EDGE_WIDTH, default=0.35),
-    graph: Array | BCOO | None = GRAPH,
+    graph: Array | BCOO | Graph | None = GRAPH,
     counts: Array | None = COUNTS,
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
@@ -140,7 +157,8 @@ def prepare(
         metric=metric,
         neighbor_search=neighbor_search,
     )
-    features = kernel_features(landmark_key, base.rows, kernel_width, n_landmarks)
+    rows = base.rows if X.shape[1] else _stand_in_rows(search_key, base)
+    features = kernel_features(landmark_key, rows, kernel_width, n_landmarks)
     smooth = graphs.root_degree(base.graph) * features.values
     rough = xp.fori_loop(0, power, lambda _, v: v - propagate(base.graph, v), smooth)
     roughness, rotation = xp.linalg.eigh(matmul(smooth.T, rough) / len(X))

@@ -28,8 +28,8 @@ from ssljax.baselines.parts.graphs import (
     GRAPH,
     N_NEIGHBORS,
     neighbor_weights,
-    own_graph,
     root_degree,
+    rows_and_edges,
 )
 from ssljax.contract import (
     Report,
@@ -43,8 +43,8 @@ from ssljax.definitions import configuration, fitting, preparation, training
 from ssljax.geometry.derivatives import without_gradient
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
-from ssljax.geometry.frame import METRIC, fit_frame
-from ssljax.geometry.graph import components, from_table, reached_by
+from ssljax.geometry.frame import METRIC
+from ssljax.geometry.graph import Graph, components, from_table, reached_by
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH, counted
 from ssljax.geometry.transduction import PointCloud, TransductiveModel, predict_proba
 from ssljax.settings import COUNT, MAX_LABELS, Range, Size, setting, size, varied
@@ -133,7 +133,7 @@ def prepare(
     max_iter: ArrayLike = setting(
         5000, COUNT, "The most products with the graph in the search for eigenvectors."
     ),
-    graph: Array | BCOO | None = GRAPH,
+    graph: Array | BCOO | Graph | None = GRAPH,
     counts: Array | None = varied(
         COUNTS,
         meaning="Each row's number of copies, of shape (N,). Each draws its share of an edge.",
@@ -160,20 +160,19 @@ def prepare(
     >>> sgt.train(key, prepared, y, sgt.Config(2)).probabilities.shape
     (6, 2)
     """
-    frame, points = fit_frame(X, metric)
-    n_rows, d = len(points), n_eigenvectors
+    n_rows, d = len(X), n_eigenvectors
     if not 0 < d < n_rows:
         raise ValueError(f"n_eigenvectors={d} must be from 1 to {n_rows - 1} for {n_rows} rows.")
-    if graph is None:
+
+    def join(points: Array) -> Graph:
         index, weight = neighbor_weights(key, points, n_neighbors, edge_width, neighbor_search)
-        edges = from_table(index, unit_edges(index, weight, counts))
-    else:
-        edges = own_graph(graph, n_rows)
+        return from_table(index, unit_edges(index, weight, counts))
+
+    rows, edges = rows_and_edges(X, metric, graph, join)
     limit: Any = max_iter
     spectrum = leading_eigenvectors(key, edges, d + 1, tolerance=1e-2, max_steps=limit)
     root = root_degree(edges)
     vectors = unit_rows((_without_constant(spectrum.vectors, root) / root).T).T
-    rows = PointCloud(frame, points)
     return Prepared(rows, vectors, components(edges), spectrum.steps, spectrum.converged)
 
 

@@ -11,12 +11,12 @@ from ssljax.clustering.restarts import (
     Clustering,
     Run,
     best_run,
-    check_clusters,
     descend,
+    read_rows,
+    result,
     sample_rows,
 )
 from ssljax.geometry.distances import matmul, safe_sqrt, squared_distances
-from ssljax.geometry.frame import fit_frame
 
 _HARTIGAN_STEPS = 30
 
@@ -120,12 +120,11 @@ def kmeans(
     >>> round(float(kmeans(jax.random.key(0), X, 2).objective), 2)
     1.0
     """
-    frame, points = fit_frame(X, "euclidean")
-    check_clusters(n_clusters, len(points))
+    frame, points = read_rows(X, n_clusters)
     sample = sample_rows(key, points, n_clusters)
     draws = seeding_draws(key, n_restarts, n_clusters)
     best = best_run(lloyd(sample, draws, max_iter))
 
     squares = squared_distances(points, best.parameters[0])
     inertia = xp.sum(xp.min(squares, axis=1)) * frame.scale**2
-    return Clustering(distance_memberships(safe_sqrt(squares)), inertia, best.converged)
+    return result(X, Clustering(distance_memberships(safe_sqrt(squares)), inertia, best.converged))

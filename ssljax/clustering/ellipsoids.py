@@ -17,12 +17,12 @@ from ssljax.clustering.restarts import (
     Clustering,
     Run,
     best_run,
-    check_clusters,
     descend,
+    read_rows,
+    result,
     sample_rows,
 )
 from ssljax.geometry.distances import matmul
-from ssljax.geometry.frame import fit_frame
 
 
 class _Ellipsoids(NamedTuple):
@@ -144,12 +144,11 @@ def gaussian_mixture(
     >>> gaussian_mixture(jax.random.key(0), X, 2).memberships.sum(axis=0).round(2).tolist()
     [2.0, 2.0]
     """
-    frame, points = fit_frame(X, "euclidean")
-    check_clusters(n_clusters, len(points))
+    frame, points = read_rows(X, n_clusters)
     draws = seeding_draws(key, n_restarts, n_clusters)
     found = _alternate(key, points, draws, _posterior, 1, 1e-6, max_iter)
     in_users_units = found.objective + points.shape[1] * xp.log(frame.scale)
-    return Clustering(found.memberships, in_users_units, found.converged)
+    return result(X, Clustering(found.memberships, in_users_units, found.converged))
 
 
 @partial(jit, static_argnames=("n_clusters", "n_restarts"))
@@ -198,9 +197,8 @@ def gustafson_kessel(
     >>> bool(gustafson_kessel(jax.random.key(0), X, 2).memberships.max(axis=1).min() > 0.99)
     True
     """
-    frame, points = fit_frame(X, "euclidean")
-    check_clusters(n_clusters, len(points))
+    frame, points = read_rows(X, n_clusters)
     draws = seeding_draws(key, n_restarts, n_clusters)
     found = _alternate(key, points, draws, _fuzzy, 2, 1e-3, max_iter)
     in_users_units = len(points) * xp.exp(found.objective) * frame.scale**2
-    return Clustering(found.memberships, in_users_units, found.converged)
+    return result(X, Clustering(found.memberships, in_users_units, found.converged))

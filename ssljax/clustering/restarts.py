@@ -1,16 +1,24 @@
 """What the clusterers share: their result, and vmapped restarts on a sample of the rows."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 from jax import Array
 
 from ssljax.arrays import xp
-from ssljax.contract import pytree
+from ssljax.contract import check_rows, pytree
+from ssljax.geometry.derivatives import without_gradient
+from ssljax.geometry.frame import Frame, fit_frame
 from ssljax.geometry.loops import repeat_while
 
+T = TypeVar("T")
+
 _SAMPLE_ROWS = 20_000
+_NO_GRADIENT = (
+    "A clusterer makes hard choices until they settle, so its result has no gradient in X. Wrap "
+    "the memberships in jax.lax.stop_gradient, or compute your own from differentiable centres."
+)
 
 
 @pytree
@@ -40,10 +48,17 @@ class Run(NamedTuple):
     converged: Array
 
 
-def check_clusters(n_clusters: int, n_rows: int) -> None:
-    """Raise unless there is a row for each cluster."""
-    if not 1 <= n_clusters <= n_rows:
-        raise ValueError(f"n_clusters={n_clusters} must be from 1 to the {n_rows} rows.")
+def read_rows(X: Array, n_clusters: int) -> tuple[Frame, Array]:
+    """The frame and the points in it, if there is a row for each cluster."""
+    check_rows(X)
+    if not 1 <= n_clusters <= len(X):
+        raise ValueError(f"n_clusters={n_clusters} must be from 1 to the {len(X)} rows.")
+    return fit_frame(xp.stop_gradient(X), "euclidean", keep_precision=True)
+
+
+def result(X: Array, found: T) -> T:
+    """What was ``found`` in ``X``, with a refusal in the place of its gradient."""
+    return without_gradient(found, X, _NO_GRADIENT)
 
 
 def sample_rows(key: Array, points: Array, n_clusters: int) -> Array:
@@ -77,7 +92,8 @@ def descend(
 
         return jax.tree.map(unless_done, run, moved) if runs else moved, count + 1
 
-    first = Run(start, xp.full(runs, xp.inf, xp.float32), xp.zeros(runs, bool)), xp.int32(0)
+    dtype = jax.tree.leaves(start)[0].dtype
+    first = Run(start, xp.full(runs, xp.inf, dtype), xp.zeros(runs, bool)), xp.int32(0)
     return repeat_while(lambda s: ~s[0].converged.all() & (s[1] < max_iter), advance, first)[0]
 
 

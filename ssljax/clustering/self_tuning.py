@@ -1,5 +1,6 @@
 """Self-tuning spectral clustering, and the memberships of Eq. 11."""
 
+from dataclasses import replace
 from functools import partial
 
 from jax import Array
@@ -9,15 +10,17 @@ from ssljax.clustering.restarts import (
     Clustering,
     Run,
     best_run,
-    check_clusters,
     descend,
+    read_rows,
+    result,
     sample_rows,
 )
 from ssljax.geometry.distances import matmul, unit_rows
 from ssljax.geometry.eigen import leading_eigenvectors
-from ssljax.geometry.frame import fit_frame
-from ssljax.geometry.graph import from_table, self_tuning_weights
+from ssljax.geometry.graph import Links, from_table, self_tuning_weights
 from ssljax.geometry.neighbors import counted, nearest
+
+N_NEIGHBORS = 10
 
 
 def _align(directions: Array, first: Array) -> Run:
@@ -40,13 +43,34 @@ def _align(directions: Array, first: Array) -> Run:
     return descend(step, xp.scan(next_axis, overlap, length=n_axes)[1].T, 1e-6, 100)
 
 
+def neighbor_graph(
+    key: Array, points: Array, n_neighbors: int, neighbor_search: str, counts: Array | None
+) -> Links:
+    """Each row's nearest, with locally scaled weights."""
+    k = min(n_neighbors, len(points) - 1)
+    neighbors = nearest(key, points, k, neighbor_search=neighbor_search)
+    return Links(neighbors.index, counted(neighbors.index, self_tuning_weights(neighbors), counts))
+
+
+def rotated(key: Array, vectors: Array, n_restarts: int) -> Clustering:
+    """Eq. 11, from the K leading eigenvectors [N, K]."""
+    directions = unit_rows(vectors)
+    sample = sample_rows(key, directions, vectors.shape[1])
+    firsts = xp.arange(n_restarts) * (len(sample) // n_restarts)
+    best = best_run(xp.vmap(partial(_align, sample))(firsts))
+    size = xp.abs(matmul(directions, best.parameters))
+    # Below the eigenvectors' accuracy there is only noise, which must not break true ties.
+    size = xp.where(size < 1e-3, 1e-30, size)
+    return Clustering(size / xp.sum(size, axis=1, keepdims=True), best.cost, best.converged)
+
+
 @partial(jit, static_argnames=("n_clusters", "n_neighbors", "n_restarts", "neighbor_search"))
 def spectral(
     key: Array,
     X: Array,
     n_clusters: int,
     *,
-    n_neighbors: int = 10,
+    n_neighbors: int = N_NEIGHBORS,
     n_restarts: int = 5,
     neighbor_search: str = "auto",
     counts: Array | None = None,
@@ -103,20 +127,8 @@ def spectral(
     >>> spectral(jax.random.key(0), X, 2).memberships.sum(axis=0).round(1).tolist()
     [20.0, 20.0]
     """
-    _, points = fit_frame(X, "euclidean")
-    check_clusters(n_clusters, len(points))
-    k = min(n_neighbors, len(points) - 1)
-    neighbors = nearest(key, points, k, neighbor_search=neighbor_search)
-    weight = counted(neighbors.index, self_tuning_weights(neighbors), counts)
-    graph = from_table(neighbors.index, weight)
-    spectrum = leading_eigenvectors(key, graph, n_clusters)
-
-    directions = unit_rows(spectrum.vectors)
-    sample = sample_rows(key, directions, n_clusters)
-    firsts = xp.arange(n_restarts) * (len(sample) // n_restarts)
-    best = best_run(xp.vmap(partial(_align, sample))(firsts))
-    size = xp.abs(matmul(directions, best.parameters))
-    # Below the eigenvectors' accuracy there is only noise, which must not break true ties.
-    size = xp.where(size < 1e-3, 1e-30, size)
-    memberships = size / xp.sum(size, axis=1, keepdims=True)
-    return Clustering(memberships, best.cost, spectrum.converged & best.converged)
+    _, points = read_rows(X, n_clusters)
+    links = neighbor_graph(key, points, n_neighbors, neighbor_search, counts)
+    spectrum = leading_eigenvectors(key, from_table(links.index, links.weight), n_clusters)
+    found = rotated(key, spectrum.vectors, n_restarts)
+    return result(X, replace(found, converged=found.converged & spectrum.converged))

@@ -9,13 +9,16 @@ from jax import Array, lax
 
 from ssljax.clustering.centroids import lloyd, seeding_draws
 from ssljax.clustering.restarts import best_run, sample_rows
+from ssljax.contract import floats
 from ssljax.geometry.distances import matmul, random_planes, squared_distances
+from ssljax.geometry.frame import Frame
+from ssljax.geometry.loops import concatenated
 
 Params = dict[str, Array]
 
 
 class Network(Protocol):
-    """Hashable, since it is part of the compiled program. X comes centred and scaled."""
+    """Hashable, since it is part of the compiled program."""
 
     def init(self, key: Array, X: Array, n_classes: int) -> Any:
         """Any pytree of parameters, for the training rows X [N, D]."""
@@ -30,9 +33,9 @@ def squared_weights(network: Network, params: Any) -> Array:
     return jnp.asarray(sum(jnp.sum(jnp.square(leaf)) for leaf in leaves if jnp.ndim(leaf) > 1))
 
 
-def zero_layer(n_inputs: int, n_classes: int) -> Params:
+def zero_layer(n_inputs: int, n_classes: int, dtype: Any) -> Params:
     """An output layer that gives every class the same probability."""
-    weight = jnp.zeros((n_classes, n_inputs), jnp.float32)
+    weight = jnp.zeros((n_classes, n_inputs), dtype)
     return {"output_weight": weight, "output_bias": weight[:, 0]}
 
 
@@ -75,12 +78,14 @@ class MLP:
 
     def init(self, key: Array, X: Array, n_classes: int) -> Params:
         """A random hidden layer, and an output layer of zeros."""
-        return self.hidden_layer(key, X.shape[1]) | zero_layer(self.hidden_units, n_classes)
+        X = floats(X)
+        return self.hidden_layer(key, X) | zero_layer(self.hidden_units, n_classes, X.dtype)
 
-    def hidden_layer(self, key: Array, n_inputs: int) -> Params:
+    def hidden_layer(self, key: Array, X: Array) -> Params:
         """After Nguyen and Widrow (1990): steep units in few dimensions, gentle ones in many."""
-        normals, offsets = random_planes(key, self.hidden_units, n_inputs)
-        steepness = self.hidden_units ** (1 / max(n_inputs, 2))
+        planes = random_planes(key, self.hidden_units, X.shape[1])
+        normals, offsets = (part.astype(X.dtype) for part in planes)
+        steepness = self.hidden_units ** (1 / max(X.shape[1], 2))
         return {"hidden_weight": steepness * normals, "hidden_bias": steepness * offsets}
 
     def apply(self, params: Params, X: Array) -> Array:
@@ -112,7 +117,7 @@ class Linear:
 
     def init(self, key: Array, X: Array, n_classes: int) -> Params:
         """Zeros."""
-        return zero_layer(X.shape[1], n_classes)
+        return zero_layer(X.shape[1], n_classes, floats(X).dtype)
 
     def apply(self, params: Params, X: Array) -> Array:
         """``X V^T + c``."""
@@ -158,13 +163,42 @@ class RBF:
         sample = sample_rows(key, X, self.hidden_units)
         run = best_run(lloyd(sample, seeding_draws(key, 1, self.hidden_units), 20))
         centers, variance = run.parameters[0], X.shape[1] * jnp.maximum(2 * run.cost, 1e-2)
-        return {"centers": centers, "variance": variance} | zero_layer(len(centers), n_classes)
+        output = zero_layer(len(centers), n_classes, centers.dtype)
+        return {"centers": centers, "variance": variance} | output
 
     def apply(self, params: Params, X: Array) -> Array:
         """``exp(-|x - c|^2 / (2 variance)) V^T + c``."""
-        exponent = squared_distances(X, params["centers"]) / (2 * params["variance"])
+        origin = params["centers"][0]  # Distances lose their digits beside a large offset.
+        squares = squared_distances(X - origin, params["centers"] - origin)
+        exponent = squares / (2 * params["variance"])
         return _output(params, lax.stop_gradient(jnp.exp(-exponent)))
 
     def decayed(self, params: Params) -> Array:
         """The centres are places, not weights."""
         return params["output_weight"]
+
+
+def for_rows(params: Params, frame: Frame) -> Params:
+    """The parameters of one of the three, for the rows whose points in ``frame`` they were for."""
+    if "centers" in params:
+        centers = params["centers"] * frame.scale + frame.center
+        return params | {"centers": centers, "variance": params["variance"] * frame.scale**2}
+    layer = "hidden" if "hidden_weight" in params else "output"
+    weight = params[f"{layer}_weight"] / frame.scale
+    bias = params[f"{layer}_bias"] - matmul(weight, frame.center)
+    return params | {f"{layer}_weight": weight, f"{layer}_bias": bias}
+
+
+def averaged(network: Network, pair: Params, share: float) -> tuple[Network, Params]:
+    """One network whose logits are the mean of a ``pair``'s, with this ``share`` for the second.
+
+    Two MLPs stand side by side in a wider one. Two of the others differ only in a linear layer.
+    """
+    params = {name: both[0] + share * (both[1] - both[0]) for name, both in pair.items()}
+    if not isinstance(network, MLP):
+        return network, params
+    for name in ("hidden_weight", "hidden_bias"):
+        params[name] = pair[name].reshape(-1, *pair[name].shape[2:])
+    first, second = pair["output_weight"]
+    params["output_weight"] = concatenated([(1 - share) * first.T, share * second.T]).T
+    return MLP(hidden_units=2 * network.hidden_units), params

@@ -137,7 +137,7 @@ def weighted_labels(terms: Terms, labels: Array) -> Array:
         return total + weight[:, None] * take(labels, index)
 
     # A scan over the tables would, under vmap, transpose them at every call.
-    zero = jnp.zeros(labels.shape, jnp.result_type(labels, terms.weight))
+    zero = jnp.zeros((terms.index.shape[1], labels.shape[1]), jnp.result_type(labels, terms.weight))
     return lax.fori_loop(0, len(terms.index), add, zero, unroll=10)
 
 

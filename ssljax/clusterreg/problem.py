@@ -6,29 +6,46 @@ from typing import Any
 from jax import Array
 
 from ssljax import clustering
+from ssljax.backend import on_accelerator
+from ssljax.clustering import several
 from ssljax.clustering.profiles import profiles
 from ssljax.clusterreg.neighbors import Neighbors, rank_neighbors
 from ssljax.clusterreg.networks import Network
-from ssljax.contract import Report, pytree, static
+from ssljax.contract import Report, floats, pytree, static
 from ssljax.definitions import configuration, preparation
-from ssljax.geometry.frame import METRIC, Frame, fit_frame, in_metric
+from ssljax.geometry.frame import METRIC, Frame, fit_frame, in_metric, to_points
+from ssljax.geometry.graph import Links
+from ssljax.geometry.loops import over_each
 from ssljax.geometry.neighbors import COUNTS, NEIGHBOR_SEARCH
 from ssljax.settings import COUNT, NON_NEGATIVE, POSITIVE, SIZE, Range, Size, setting, size, varied
 
 SOURCE = """Soares, Chen and Yao, "Semisupervised Classification With Cluster Regularization",
 IEEE Transactions on Neural Networks and Learning Systems, 2012."""
-CLUSTERERS = ("kmeans", "gaussian_mixture", "gustafson_kessel", "spectral")
+CLUSTERERS = ("auto", "kmeans", "gaussian_mixture", "gustafson_kessel", "spectral")
 PRETRAINING = {"clusters": 10, "spread": 50}  # Iterations with the first pseudo-labels held.
-DEFAULT_NEIGHBORS = 30
+DEFAULT_NEIGHBORS, NEIGHBORS_OF_SEVERAL = 30, 10
+LEAST_DECAY = 0.001
 SETTLING_STEPS = 5
-CLUSTERER = setting("spectral", CLUSTERERS, "What gives the memberships.", static=True)
+CLUSTERER = setting(
+    "auto",
+    CLUSTERERS,
+    'What gives the memberships. ``"auto"`` makes six partitions, and believes each as far as '
+    'the labels bear it out. With ``n_clusters`` it is ``"spectral"``.',
+    static=True,
+)
+_EXACT_FOR_SEVERAL = 4096  # On a CPU. Each partition pays for its own search.
+_ONLY_ONE = (
+    '{} is for one partition, and clusterer="auto" makes several. Give prepare a clusterer, '
+    "n_clusters or memberships."
+)
 
 
 @configuration(SOURCE)
 class Config:
     """ClusterReg's settings.
 
-    The paper's are ``init="clusters", weight_decay=0, hidden_units=10, max_iter=50``.
+    The paper's are ``init="clusters", weight_decay=0, hidden_units=10, max_iter=50``, with
+    ``clusterer="spectral"`` in ``prepare``.
 
     Parameters
     ----------
@@ -58,11 +75,12 @@ class Config:
         "V, the rows that each unlabelled row learns from: a prefix of the prepared table. 0 "
         "uses all of it.",
     )
-    weight_decay: float = setting(
-        0.001,
-        NON_NEGATIVE,
+    weight_decay: float | None = setting(
+        None,
+        Range(0, optional=True),
         "Adds ``weight_decay * sum(w^2) / (2 N)``, biases left out. About 1 suits noisy tables;"
-        " thin, curved classes need nearly 0.",
+        f" thin, curved classes need nearly 0. None: {LEAST_DECAY} for one partition, and from the "
+        "data for several.",
     )
     max_iter: int = setting(
         20, COUNT, "Iterations after pretraining; with ``batch_size``, passes over the rows."
@@ -75,7 +93,7 @@ class Config:
         "that hold no label.",
         static=True,
     )
-    hidden_units: int = setting(32, COUNT, "Of the MLP or the RBF network.", static=True)
+    hidden_units: int = setting(32, COUNT, "Of each MLP or RBF network.", static=True)
     network: str = setting(
         "mlp", ("mlp", "linear", "rbf"), "The classifier that is trained.", static=True
     )
@@ -101,29 +119,66 @@ class Config:
 
 
 @pytree
-class Prepared:
+class Rows:
+    """The user's ``rows``, their ``frame``, and the name and K of each of the ``partitions``."""
+
+    rows: Array
+    frame: Frame
+    converged: Array
+    partitions: tuple[tuple[str, int], ...] = static()
+
+    @property
+    def points(self) -> Array:
+        """The rows as our networks take them."""
+        return to_points(self.frame, self.rows)
+
+
+@pytree
+class Prepared(Rows):
     """The label-free work: ``memberships`` [N, K], and the table of ``neighbors``."""
 
-    frame: Frame
-    points: Array
     memberships: Array
     neighbors: Neighbors
-    converged: Array
+
+
+@pytree
+class Several(Rows):
+    """For each K, a stack of partitions' memberships and neighbours; and the rows' ``links``."""
+
+    groups: tuple[tuple[Array, Neighbors], ...]
+    links: Links
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("memberships", "neighbors"):
+            raise AttributeError(_ONLY_ONE.format(f"prepared.{name}"))
+        return object.__getattribute__(self, name)
 
 
 @pytree
 class Model:
-    """A trained network, with ``probabilities`` [N, G] of the training rows and a ``report``."""
+    """A trained network, with ``probabilities`` [N, G] of the training rows and a ``report``.
+
+    It gave the weights ``beliefs`` [M] to its ``partitions``, each a clusterer's name and its K.
+    """
 
     probabilities: Array
     report: Report
     frame: Frame
     params: Any
+    beliefs: Array
     network: Network = static()
+    partitions: tuple[tuple[str, int], ...] = static()
+
+
+def only_one(prepared: Prepared | Several, what: str) -> Prepared:
+    """The preparation, if it is of one partition."""
+    if isinstance(prepared, Several):
+        raise ValueError(_ONLY_ONE.format(what))
+    return prepared
 
 
 def _usual_clusters(sizes: Any) -> int | None:
-    if not sizes.n_classes:
+    if not sizes.n_classes or sizes.clusterer == "auto":
         return None
     if sizes.is_coarse:  # Further clusters among few distinct rows would be arbitrary.
         return min(2 * sizes.n_classes, max(sizes.n_classes, sizes.n_rows // 50))
@@ -132,8 +187,28 @@ def _usual_clusters(sizes: Any) -> int | None:
 
 def _usual_neighbors(sizes: Any) -> int:
     """A table wider than a cluster would make every row learn from the other clusters."""
-    given = 1 if sizes.memberships is None else sizes.memberships.shape[-1]
-    return min(DEFAULT_NEIGHBORS, sizes.n_rows // max(sizes.n_clusters or 1, given))
+    if sizes.memberships is not None:
+        return min(DEFAULT_NEIGHBORS, sizes.n_rows // sizes.memberships.shape[-1])
+    if sizes.n_clusters:
+        return min(DEFAULT_NEIGHBORS, sizes.n_rows // sizes.n_clusters)
+    return min(NEIGHBORS_OF_SEVERAL, sizes.n_rows // (2 * sizes.n_classes or 1))
+
+
+def _several(
+    key: Array, rows: Array, frame: Frame, G: int, V: int, search: str, counts: Array | None
+) -> Several:
+    plan = several.plan(len(rows), G)
+    stacks, links = several.partitions(key, in_metric(rows, frame.metric), plan, search, counts)
+    if search == "auto" and len(rows) > _EXACT_FOR_SEVERAL and not on_accelerator():
+        search = "approximate"
+
+    def ranked(memberships: Array) -> Neighbors:
+        return rank_neighbors(key, profiles(memberships), V, search)
+
+    groups = tuple((stack, over_each(ranked, stack)) for stack in stacks)
+    names = tuple((name, K) for K in plan for name in plan[K])
+    converged: Any = True  # A rough partition is weighed like any other.
+    return Several(rows, frame, converged, groups, links, partitions=names)
 
 
 @preparation(SOURCE)
@@ -142,15 +217,20 @@ def prepare(
     X: Array,
     *,
     clusterer: str = CLUSTERER,
+    n_classes: Size = size(
+        lambda sizes: None,
+        "G. It is needed unless you give ``n_clusters`` or ``memberships``. ``fit`` knows it.",
+    ),
     n_clusters: Size = size(
         _usual_clusters,
-        "K. None: twice the classes, or fewer for a coarse table of few distinct rows. ``prepare`` "
-        "alone does not know the classes, and so needs K.",
+        "K, for one partition. None, with a named clusterer: twice the classes, or fewer for a "
+        "coarse table of few distinct rows.",
     ),
     n_neighbors: Size = size(
         _usual_neighbors,
         "V, the rows that each unlabelled row learns from. A ``Config`` can ask for fewer. "
-        f"None: {DEFAULT_NEIGHBORS}, or N / K if that is less.",
+        f"None: {DEFAULT_NEIGHBORS} for one partition and {NEIGHBORS_OF_SEVERAL} for each of "
+        "several, or N / K if that is less.",
         of_others=True,
     ),
     memberships: Array | None = setting(
@@ -159,8 +239,11 @@ def prepare(
     counts: Array | None = varied(COUNTS, meaning=f"For the spectral clusterer. {COUNTS.meaning}"),
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
-) -> Prepared:
+) -> Prepared | Several:
     """Cluster the rows, or take their ``memberships``, and rank each row's neighbours.
+
+    Naming a clusterer, ``n_clusters`` or ``memberships`` gives one partition, as in the paper.
+    Only then has the result ``memberships`` (N, K) and ``neighbors``.
 
     Parameters
     ----------
@@ -177,21 +260,25 @@ def prepare(
     >>> clusterreg.train(key, prepared, y, clusterreg.Config(2)).probabilities.shape
     (6, 2)
     """
-    frame, points = fit_frame(X, metric)
+    rows = floats(X)
     converged: Any = True
-    if memberships is None:
-        if clusterer not in CLUSTERERS:
-            raise ValueError(f"clusterer must be one of {CLUSTERERS}, not {clusterer!r}.")
-        if n_clusters is None:
-            raise ValueError(
-                "Give n_clusters (the paper advises twice the classes) or memberships."
-            )
+    frame = fit_frame(rows, metric, keep_precision=True)[0]
+    if clusterer not in CLUSTERERS:
+        raise ValueError(f"clusterer must be one of {CLUSTERERS}, not {clusterer!r}.")
+    if memberships is not None:
+        if memberships.ndim != 2 or len(memberships) != len(rows):
+            raise ValueError(f"memberships must be [{len(rows)}, K], not {memberships.shape}.")
+        clusterer, memberships = "memberships", memberships.astype(rows.dtype)
+    elif n_clusters is not None:
+        clusterer = "spectral" if clusterer == "auto" else clusterer
         of_graph = {"neighbor_search": neighbor_search, "counts": counts}
         options = of_graph if clusterer == "spectral" else {}
-        found = getattr(clustering, clusterer)(key, in_metric(X, metric), n_clusters, **options)
+        found = getattr(clustering, clusterer)(key, in_metric(rows, metric), n_clusters, **options)
         memberships, converged = found.memberships, found.converged
-    elif memberships.ndim != 2 or len(memberships) != len(points):
-        raise ValueError(f"memberships must be [{len(points)}, K], not {memberships.shape}.")
-    memberships = memberships.astype("float32")
+    elif n_classes is None:
+        raise ValueError("Give n_classes; or for one partition, n_clusters or memberships.")
+    else:
+        return _several(key, rows, frame, n_classes, n_neighbors, neighbor_search, counts)
     neighbors = rank_neighbors(key, profiles(memberships), n_neighbors, neighbor_search)
-    return Prepared(frame, points, memberships, neighbors, converged)
+    names = ((clusterer, memberships.shape[1]),)
+    return Prepared(rows, frame, converged, memberships, neighbors, partitions=names)

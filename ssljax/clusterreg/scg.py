@@ -12,20 +12,20 @@ Arrays have their rows on the last axis, where a CPU's vector instructions can r
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
 from ssljax.clusterreg.networks import Params, zero_layer
-from ssljax.clusterreg.objective import weighted_labels, with_given
-from ssljax.clusterreg.problem import PRETRAINING, SETTLING_STEPS, Config
-from ssljax.clusterreg.start_and_finish import End, Start
+from ssljax.clusterreg.objective import weighted_labels
+from ssljax.clusterreg.problem import PRETRAINING, Config
+from ssljax.clusterreg.start_and_finish import Start
+from ssljax.clusterreg.training import Trainer, all_terms, refreshed
 from ssljax.geometry.blocks import shard_rows
 from ssljax.geometry.distances import matmul
-from ssljax.geometry.loops import repeat
 
 # The hidden layer's gradient passes through the small output weights, and unless it is scaled up
 # that layer hardly moves in the paper's few iterations.
@@ -210,34 +210,41 @@ def _by_name(params: Params, part: str, chosen: float | Array, others: float) ->
     return ravel_pytree(values)[0]
 
 
-def descend_by_scg(first: Start, points: Array, y: Array, config: Config) -> End:
-    """Pretraining and training in one loop, from an output layer whose weights are zero."""
-    params = first.hidden_layer | zero_layer(config.hidden_units, config.n_classes)
-    params["output_bias"] = jnp.where(jnp.any(first.labels > 0, axis=0), 0, jnp.float32(NEVER))
+def scg_trainer(first: Start, points: Array, y: Array, config: Config) -> Trainer:
+    """From an output layer whose weights are zero. Its state is a ``State``, and the targets."""
+    params = first.hidden_layer | zero_layer(config.hidden_units, config.n_classes, points.dtype)
+    params["output_bias"] += jnp.where(jnp.any(first.labels > 0, axis=(0, 1)), 0, NEVER)
     weights, layers = ravel_pytree(params)
+    decay: Any = config.weight_decay
     problem = Problem(
         shard_rows(points).T,
         layers,
         _by_name(params, "hidden", _HIDDEN_PRECONDITIONER, 1),
-        _by_name(params, "weight", config.weight_decay, 0),
+        _by_name(params, "weight", decay, 0),
         _STRUCTURAL_DAMPING[config.init],
     )
+    terms, held = all_terms(first), first.labels.reshape(-1, config.n_classes)
     n_pretraining = PRETRAINING[config.init]
-    n_steps = n_pretraining + config.max_iter
 
-    def advance(step: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
-        state, before = carry
-        output = jnp.exp(state.log_output)
-        before = jnp.where(step == n_steps - SETTLING_STEPS, output, before)
-        labels = jnp.where(step < n_pretraining, first.labels, with_given(output.T, y))
-        targets = shard_rows(weighted_labels(first.terms, labels)).T
-        return iterate(state, problem, targets), before
+    def step(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        state, targets = carry
+
+        def new_targets() -> Array:
+            labels = jnp.where(number < n_pretraining, held, refreshed(first, logits(carry), y))
+            return shard_rows(weighted_labels(terms, labels)).T
+
+        targets = lax.cond((number == 0) | (number >= n_pretraining), new_targets, lambda: targets)
+        return iterate(state, problem, targets), targets
+
+    def logits(carry: tuple[State, Array]) -> Array:
+        return carry[0].log_output.T
+
+    def result(carry: tuple[State, Array]) -> tuple[Params, Array]:
+        # A step that overflows is rejected, which would pass for a model that has settled.
+        return layers(carry[0].weights), ~jnp.isfinite(carry[0].slope)
 
     drive = _drive(params, problem.columns)
-    uniform = jnp.broadcast_to(jax.nn.log_softmax(params["output_bias"]), first.labels.shape).T
-    still, one = jnp.zeros_like(weights), jnp.float32(1)
+    uniform = jnp.tile(jax.nn.log_softmax(params["output_bias"])[:, None], len(points))
+    still, one = jnp.zeros_like(weights), jnp.ones((), points.dtype)
     state = State(weights, drive, jnp.tanh(drive), uniform, still, still, one, one)
-    state, before = repeat(n_steps, advance, (state, uniform))
-    # A step that overflows is rejected, which would pass for a model that has settled.
-    overflowed = ~jnp.isfinite(state.slope)
-    return End(layers(state.weights), jnp.exp(state.log_output).T, before.T, overflowed)
+    return Trainer((state, jnp.zeros_like(uniform)), step, logits, result)

@@ -1,4 +1,4 @@
-"""What both trainers do first and last.
+"""What every trainer does first and last.
 
 Like ``prepare``, this is only arithmetic and calls of ``geometry``. So it runs on any arrays, and
 an estimator need compile only the loop in between.
@@ -8,65 +8,110 @@ import dataclasses
 import math
 from typing import Any, NamedTuple
 
+import jax
 from jax import Array
 
+from ssljax.clusterreg.neighbors import Neighbors
 from ssljax.clusterreg.networks import MLP, Network, Params
 from ssljax.clusterreg.objective import Terms, loss_terms, penalties
-from ssljax.clusterreg.problem import SETTLING_STEPS, Config, Model, Prepared
-from ssljax.clusterreg.starts import cluster_votes, reached_rows, spread_votes
-from ssljax.contract import Report, bad_labels, one_hot
-from ssljax.settings import declarations
+from ssljax.clusterreg.problem import SETTLING_STEPS, Config, Model, Prepared, Rows
+from ssljax.clusterreg.starts import first_labels, reached_rows
+from ssljax.contract import Report, bad_labels
+from ssljax.geometry.frame import Frame
+
+
+class Guess(NamedTuple):
+    """Eq. 1's terms for one partition, its first pseudo-labels [N, G], P [N, V], and faults."""
+
+    terms: Terms
+    labels: Array
+    penalty: Array
+    converged: Array
+    failed: Array
 
 
 class Start(NamedTuple):
-    """Eq. 1's terms, the first pseudo-labels [N, G], and the MLP's first weights."""
+    """Where training begins. The paper has one partition, and an ``anchor`` of 0.
+
+    Attributes
+    ----------
+    terms
+        Eq. 1's for each of M partitions, [M, V, N].
+    labels
+        The first pseudo-labels of each, [M, N, G].
+    hidden_layer
+        The MLP's first weights.
+    anchor
+        The share that the first pseudo-labels keep in all later ones.
+    """
 
     terms: Terms
     labels: Array
     hidden_layer: Params
+    anchor: float
 
 
 class End(NamedTuple):
-    """The network's ``params``, its probabilities [N, G] now and some steps before, and a fault."""
+    """The network's ``params``, its logits [N, G] now and some steps before, and a fault."""
 
     params: Any
     after: Array
     before: Array
-    overflowed: Any = False
+    overflowed: Any
 
 
-def start(key: Array, prepared: Prepared, y: Array, config: Config) -> tuple[Start, Report]:
-    """Everything that depends on the labels but not on the training, and the report so far."""
-    memberships, neighbors, kappa = prepared.memberships, prepared.neighbors, config.kappa
-    width = neighbors.index.shape[1]
+def first_guess(y: Array, memberships: Array, neighbors: Neighbors, config: Config) -> Guess:
+    """All that follows from one partition and the labels, before any training."""
+    width, dtype = neighbors.index.shape[1], memberships.dtype
     V = config.n_neighbors + (config.n_neighbors == 0) * width
-    penalty = penalties(neighbors, kappa, V)
+    penalty = penalties(neighbors, config.kappa, V).astype(dtype)
     terms = loss_terms(y, memberships, neighbors.index, penalty, config.lam, V)
-    votes = cluster_votes(y, memberships, neighbors, config.n_classes, kappa)
-    if declarations(Config)["init"].checked("init", config.init) == "clusters":
-        mass, converged = math.e ** (votes - votes.max(axis=1, keepdims=True)), prepared.converged
-    else:
-        mass, solved = spread_votes(y, votes, memberships, neighbors.index, penalty)
-        converged = prepared.converged & solved
-    guess = mass / mass.sum(axis=1, keepdims=True)
-    labels = one_hot(y, config.n_classes) + (y[:, None] < 0) * guess
-    layer = MLP(hidden_units=config.hidden_units).hidden_layer(key, prepared.points.shape[1])
-    failed = bad_labels(y, config.n_classes) | prepared.frame.failed | (V < 1) | (width < V)
+    labels, converged = first_labels(
+        y, memberships, neighbors, penalty, config.n_classes, config.kappa, config.init
+    )
+    failed = bad_labels(y, config.n_classes) | (V < 1) | (width < V)
+    return Guess(Terms(terms.index, terms.weight.astype(dtype)), labels, penalty, converged, failed)
+
+
+def start(
+    key: Array, prepared: Rows, config: Config, guesses: Guess, anchor: float, reached: Array
+) -> tuple[Start, Report]:
+    """From the partitions' ``guesses``, which lie along a first axis. Also the report so far."""
+    layer = MLP(hidden_units=config.hidden_units).hidden_layer(key, prepared.rows)
     steps: Any = config.max_iter
-    report = Report(steps, converged, reached_rows(y, memberships, neighbors, penalty), failed)
-    return Start(terms, labels, layer), report
+    converged = prepared.converged & guesses.converged.all()
+    report = Report(steps, converged, reached, prepared.frame.failed | guesses.failed.any())
+    return Start(guesses.terms, guesses.labels, layer, anchor), report
 
 
-def finish(prepared: Prepared, report: Report, network: Network, end: End) -> Model:
+def start_on_one(key: Array, prepared: Prepared, y: Array, config: Config) -> tuple[Start, Report]:
+    """``start``, as the paper has it."""
+    guess = first_guess(y, prepared.memberships, prepared.neighbors, config)
+    reached = reached_rows(y, prepared.memberships, prepared.neighbors, guess.penalty)
+    return start(key, prepared, config, jax.tree.map(lambda part: part[None], guess), 0.0, reached)
+
+
+def _softmax(logits: Array) -> Array:
+    mass = math.e ** (logits - logits.max(axis=1, keepdims=True))
+    return mass / mass.sum(axis=1, keepdims=True)
+
+
+def finish(
+    frame: Frame, report: Report, network: Network, end: End, partitions: tuple, beliefs: Any = None
+) -> Model:
     """The model.
 
     The targets move with the network, so no gradient need vanish. Training has converged if in
     the last ``SETTLING_STEPS`` iterations the probabilities moved by at most 0.05 on average.
     """
-    moved = abs(end.after - end.before).max(axis=1).mean()
+    probabilities = _softmax(end.after)
+    moved = abs(probabilities - _softmax(end.before)).max(axis=1).mean()
     report = dataclasses.replace(
         report,
         converged=report.converged & (report.steps >= SETTLING_STEPS) & (moved <= 0.05),
-        failed=report.failed | end.overflowed | ~(end.after.sum() < math.inf),
+        failed=report.failed | end.overflowed | ~(probabilities.sum() < math.inf),
     )
-    return Model(end.after, report, prepared.frame, end.params, network=network)
+    beliefs = frame.scale[None] ** 0 if beliefs is None else beliefs
+    return Model(
+        probabilities, report, frame, end.params, beliefs, network=network, partitions=partitions
+    )

@@ -1,5 +1,6 @@
 """The pseudo-labels that training starts from: the paper's (Eq. 5), or ours."""
 
+import math
 from functools import partial
 
 import jax
@@ -9,9 +10,8 @@ from jax.typing import ArrayLike
 
 from ssljax.clustering.profiles import profiles
 from ssljax.clusterreg.neighbors import Neighbors, similarity
-from ssljax.clusterreg.objective import with_given
 from ssljax.clusterreg.penalty import sin_power
-from ssljax.contract import check_labels, one_hot
+from ssljax.contract import check_labels, floats, one_hot
 from ssljax.geometry.blocks import entrywise
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.loops import over_labelled
@@ -21,11 +21,17 @@ _SPREAD = 0.99
 _SPREAD_VOTE = 1e-3
 
 
-@partial(jax.jit, static_argnames="n_classes")
+@partial(jax.jit, static_argnames=("n_classes", "init"))
 def initial_labels(
-    y: Array, memberships: Array, neighbors: Neighbors, *, n_classes: int, kappa: ArrayLike
+    y: Array,
+    memberships: Array,
+    neighbors: Neighbors,
+    *,
+    n_classes: int,
+    kappa: ArrayLike,
+    init: str = "clusters",
 ) -> Array:
-    r"""The paper's first pseudo-labels (Eq. 5).
+    r"""The first pseudo-labels: the paper's (Eq. 5), or those that our ``Config`` starts from.
 
     .. math::
 
@@ -46,6 +52,9 @@ def initial_labels(
         G (static).
     kappa : float
         The steepness of the penalty (Eq. 2).
+    init : {"clusters", "spread"}, default "clusters"
+        "clusters" is Eq. 5. "spread" takes the shares of its sum in place of their softmax, and
+        where that sum is 0 it spreads the labels over the table of ``neighbors`` (static).
 
     Returns
     -------
@@ -67,7 +76,30 @@ def initial_labels(
     >>> [f"{p:.2f}" for p in start[:, 0]]
     ['1.00', '0.73', '0.50', '0.50']
     """
-    return with_given(jax.nn.softmax(cluster_votes(y, memberships, neighbors, n_classes, kappa)), y)
+    penalty = sin_power(neighbors.similarity, kappa)
+    labels, _ = first_labels(y, floats(memberships), neighbors, penalty, n_classes, kappa, init)
+    return jax.lax.stop_gradient(labels)
+
+
+def first_labels(
+    y: Array,
+    memberships: Array,
+    neighbors: Neighbors,
+    penalty: Array,
+    n_classes: int,
+    kappa: ArrayLike,
+    init: str,
+) -> tuple[Array, Array]:
+    """``initial_labels`` for the neighbours' ``penalty`` [N, V], and whether a solve converged."""
+    votes = cluster_votes(y, memberships, neighbors, n_classes, kappa)
+    if init == "clusters":
+        mass, converged = math.e ** (votes - votes.max(axis=1, keepdims=True)), votes.min() >= 0
+    elif init == "spread":
+        mass, converged = spread_votes(y, votes, memberships, neighbors.index, penalty)
+    else:
+        raise ValueError(f"init must be one of ('clusters', 'spread'), not {init!r}.")
+    guess = mass / mass.sum(axis=1, keepdims=True)
+    return one_hot(y, n_classes) + (y[:, None] < 0) * guess, converged
 
 
 def cluster_votes(
@@ -81,7 +113,7 @@ def cluster_votes(
         alike = similarity(neighbors.extremes, rows[voter], rows)
         counts = (cluster[voter, None] == cluster) & is_used[:, None]
         penalty = entrywise(Partial(sin_power, kappa=kappa), alike * counts)
-        return votes + matmul(penalty.T, labels[voter])
+        return votes + matmul(penalty.T, labels[voter]).astype(votes.dtype)
 
     return over_labelled(y, add, 0 * labels.astype(rows.dtype))
 
@@ -95,8 +127,8 @@ def spread_votes(
     table [N, V]. Where that table has a gap, they get the labels of the clusters that overlap
     theirs. Returns scores [N, G], equal where nothing arrives, and whether the solve converged.
     """
-    labels = one_hot(y, votes.shape[1])
-    solution = spread(index, penalty, labels, _SPREAD)
+    labels = one_hot(y, votes.shape[1]).astype(votes.dtype)
+    solution = spread(index, penalty.astype(votes.dtype), labels, _SPREAD)
     overlap = matmul(memberships.T, memberships) / len(y)
     by_overlap = matmul(memberships, matmul(overlap, matmul(memberships.T, labels)))
     mass = solution.x.clip(min=0) + 1e-10 * by_overlap + 1e-25

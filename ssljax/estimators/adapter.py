@@ -10,6 +10,10 @@ from typing import Any, Self, SupportsIndex
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.estimators.declaration import with_settings
+from ssljax.estimators.graphs import only_nodes
+from ssljax.graph import from_adjacency
+from ssljax.inputs.distinct import DistinctRows
+from ssljax.inputs.features import InputMap
 from ssljax.settings import Setting, declarations, parameters
 
 _FIVE_NAMES = ("Config", "prepare", "train", "predict_proba", "fit")
@@ -43,6 +47,20 @@ class _Adapter(SemiSupervisedClassifier):
         return blank, (name,), self.__getstate__()
 
 
+class _GraphAdapter(_Adapter):
+    """For a method whose ``prepare`` takes a ``graph``."""
+
+    def fit(self, X: Any, y: Any, *, graph: Any = None) -> Self:
+        """Learn from all the rows. With a ``graph``, dense or sparse, X may be None."""
+        return self._fit(X, y, graph=None if graph is None else from_adjacency(graph))
+
+    def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
+        graph = given.get("graph", vars(self)["graph"])
+        if X is None and graph is not None:
+            return only_nodes(self, graph)
+        return super()._read(X, seed, given)
+
+
 @functools.cache
 def _class_for(method: Any, _config: type, _prepare: Any) -> Any:
     """The last two tell a module that has been reloaded from the same module before."""
@@ -62,7 +80,8 @@ def _class_for(method: Any, _config: type, _prepare: Any) -> Any:
         body |= {"_layout": staticmethod(ours._layout), "_structure": staticmethod(ours._structure)}
     words = getattr(method, "__name__", "method").rsplit(".", 1)[-1].strip("_").split("_")
     title = "".join(word[:1].upper() + word[1:] for word in words) + "Estimator"
-    return with_settings(type(title, (_Adapter,), body), method, declared)
+    kind = _GraphAdapter if "graph" in options else _Adapter
+    return with_settings(type(title, (kind,), body), method, declared)
 
 
 def blank(method: Any) -> Any:
@@ -90,7 +109,8 @@ def as_estimator(method: Any, **settings: Any) -> Any:
     """Turn a module with the five names into a scikit-learn classifier.
 
     The estimator reads labels and features as ours do, and has the same attributes. It can be
-    cloned, pickled, put in a ``Pipeline``, and searched with vmapped lanes.
+    cloned, pickled, put in a ``Pipeline``, and searched with vmapped lanes. If ``prepare`` has the
+    option ``graph``, so has ``fit``. It passes on one of ``ssljax.graph``'s, and X may be None.
 
     Parameters
     ----------

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ssljax.estimators import steps, trials
 from ssljax.estimators.declaration import DECLARED, shared
 from ssljax.estimators.state import Stored
+from ssljax.geometry.frame import NO_FEATURES
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.features import (
     Encoded,
@@ -179,6 +180,8 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     ) -> np.ndarray:
         """``function(model, rows)``, a block of the user's rows at a time, unless ``known``."""
         check_is_fitted(self)
+        if self._input_map.source == "nothing":
+            raise ValueError(NO_FEATURES.format("transduction_"))
         X = read_features(self, X, reset=False)
         warn_of_codes(X, self._input_map, getattr(self, "feature_names_in_", None))
         starts, blocks = range(0, X.shape[0], _PREDICT_BLOCK), []

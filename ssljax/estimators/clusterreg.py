@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, Self
 
 from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_is_fitted
 
 from ssljax import clusterreg
 from ssljax.clusterreg.method import built_in_network
@@ -29,8 +30,9 @@ _SAVED_PARAMS = {
 class ClusterRegClassifier(SemiSupervisedClassifier):
     """A small network, trained to give rows of one cluster one label.
 
-    It suits classes that form clusters, even overlapping ones. The paper's own settings are
-    ``init="clusters", weight_decay=0, hidden_units=10, max_iter=50``.
+    It suits classes that form clusters, even overlapping ones. By default it tries several
+    partitions, and believes those that explain the labels. The paper's own settings are
+    ``clusterer="spectral", init="clusters", weight_decay=0, hidden_units=10, max_iter=50``.
 
     Parameters
     ----------
@@ -39,6 +41,9 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     Attributes
     ----------
     {attributes}
+    partitions_ : dict
+        From a clusterer's name and its K, such as ``("kmeans", 4)``, to the weight of that
+        partition, most believed first. The weights sum to 1.
 
     Examples
     --------
@@ -58,7 +63,7 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     n_neighbors: int | None = DECLARED
     kappa: float = DECLARED
     lam: float = DECLARED
-    weight_decay: float = DECLARED
+    weight_decay: float | None = DECLARED
     init: str = DECLARED
     hidden_units: int = DECLARED
     max_iter: int = DECLARED
@@ -93,6 +98,13 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         """
         return self._fit(X, y, memberships=memberships)
 
+    @property
+    def partitions_(self) -> dict[tuple[str, int], float]:
+        """How far each partition was believed."""
+        check_is_fitted(self)
+        pairs = zip(self.model_.partitions, self.model_.beliefs.tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
     def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
         input_map, distinct = super()._read(X, seed, given)
         given = {name: read_memberships(value, len(distinct.rows)) for name, value in given.items()}
@@ -121,6 +133,7 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     def _structure(model: Any) -> layouts.Structure:
         return {
             "network": type(model.network).__name__.lower(),
+            "partitions": [list(partition) for partition in model.partitions],
             **dataclasses.asdict(model.network),
         }
 
@@ -129,4 +142,12 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
         name = structure["network"]
         network = built_in_network(name, structure.get("hidden_units", 0))
         frame = layouts.frame(structure)
-        return layouts.model(Model, frame=frame, params=_SAVED_PARAMS[name], network=network)
+        partitions = tuple(map(tuple, structure["partitions"]))
+        return layouts.model(
+            Model,
+            frame=frame,
+            params=_SAVED_PARAMS[name],
+            beliefs="beliefs",
+            network=network,
+            partitions=partitions,
+        )

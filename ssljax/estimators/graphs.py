@@ -16,9 +16,24 @@ from ssljax.geometry.transduction import VOTERS, interpolate, links_to
 from ssljax.inputs.distances import first_at_no_distance, nearest_given, read_distances
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.features import InputMap
-from ssljax.inputs.graphs import as_graph, read_graph, stand_in_rows, warn_of_distances
+from ssljax.inputs.graphs import as_graph, read_graph, warn_of_distances
 from ssljax.runtime.stages import in_stages
 from ssljax.settings import varied
+
+
+def _without_features(
+    source: str, first: np.ndarray, given: dict[str, Any]
+) -> tuple[InputMap, DistinctRows]:
+    blank = np.zeros((len(first), 0), np.float32)
+    input_map = InputMap("euclidean", np.zeros(0), source=source)
+    return input_map, DistinctRows.of(blank, first, None, given, merge=True)
+
+
+def only_nodes(estimator: Any, graph: Any) -> tuple[InputMap, DistinctRows]:
+    """What ``_read`` gives for a graph that comes without X: rows with no columns."""
+    for name in ("n_features_in_", "feature_names_in_"):
+        vars(estimator).pop(name, None)
+    return _without_features("nothing", np.arange(graph.shape[0]), {"graph": graph})
 
 
 @shared
@@ -45,7 +60,7 @@ class GraphClassifier(SemiSupervisedClassifier):
             Finite numbers. With a ``graph`` it may be None, and then there is no ``predict``.
         y : array-like of shape (N,)
             Text or whole numbers. None, NaN, a blank or -1 is unlabelled; see ``unlabelled``.
-        graph : dense or sparse matrix of shape (N, N), default=None
+        graph : dense or sparse matrix of shape (N, N), or one from ``ssljax.graph``, default=None
             Your own non-negative weights W, in place of the neighbour graph. It is read as
             (W + W^T) / 2, without the diagonal.
 
@@ -58,22 +73,16 @@ class GraphClassifier(SemiSupervisedClassifier):
     def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
         graph = None if given.get("graph") is None else read_graph(given["graph"])
         if X is None and graph is not None:
-            for name in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(name, None)
-            source, first = "nothing", np.arange(graph.shape[0])
-        elif self.metric == "precomputed":
-            X = read_distances(self, X, reset=True)
-            source = "distances"
-            first = first_at_no_distance(X) if graph is None else np.arange(X.shape[0])
-        else:
+            return only_nodes(self, graph)
+        if self.metric != "precomputed":
             input_map, distinct = super()._read(X, seed, {} if graph is None else {"graph": graph})
             if graph is not None and graph.shape[0] == len(distinct.rows):
                 warn_of_distances(graph, distinct.rows)
             return input_map, distinct
-        input_map = InputMap("euclidean", np.zeros(0), source=source)
-        given = {"distances": X} if graph is None else {"graph": graph}
-        blank = np.zeros((len(first), 1), np.float32)
-        return input_map, DistinctRows.of(blank, first, None, given, merge=True)
+        X = read_distances(self, X, reset=True)
+        if graph is None:
+            return _without_features("distances", first_at_no_distance(X), {"distances": X})
+        return _without_features("distances", np.arange(X.shape[0]), {"graph": graph})
 
     def _arguments(self, data: Data, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         if data.input_map.source == "features":
@@ -85,7 +94,7 @@ class GraphClassifier(SemiSupervisedClassifier):
             )
         if (shape := options["graph"].shape) != wanted:
             raise ValueError(f"graph must have shape {wanted}, not {shape}.")
-        return stand_in_rows(options["graph"], int(data.key[1])), options
+        return data.X, options
 
     def _graph_of(self, distances: Any, place: np.ndarray, options: dict[str, Any]) -> Any:
         """The neighbour graph that ``prepare`` would build from rows at these distances."""
@@ -116,13 +125,8 @@ class GraphClassifier(SemiSupervisedClassifier):
             In the order of ``classes_``.
         """
         check_is_fitted(self)
-        if self._input_map.source == "features":
+        if self._input_map.source != "distances":
             return super().predict_proba(X)
-        if self._input_map.source == "nothing":
-            raise ValueError(
-                "This model was fitted on a graph without X, so it cannot place new rows. The "
-                "classes of the graph's nodes are in transduction_."
-            )
         X, n_voters = read_distances(self, X, reset=False), getattr(self.model_, "n_voters", VOTERS)
         voters: Any = nearest_given(X, n_voters, self._model_row, among_themselves=False)
         if np.isinf(closest := voters[1][:, :1]).any():

@@ -45,7 +45,7 @@ def _left_open(estimator: Any, n_rows: int, options: dict[str, Any], config: Any
     prepare, fields = estimator._method.prepare, declarations(type(config))
     for name, one in declarations(prepare).items():
         others = {other: value for other, value in options.items() if other != name}
-        is_open = one.rule and not getattr(estimator, name)
+        is_open = one.rule and not getattr(estimator, name, None)
         if is_open and resolve(prepare, n_rows, others)[0][name] == options[name]:
             options = others
             if name in fields:

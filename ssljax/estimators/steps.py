@@ -59,7 +59,7 @@ class Data:
     @property
     def staged(self) -> bool:
         """Whether the fit runs from the host."""
-        return methods.suits_host(self.method, self.X.size)
+        return methods.suits_host(self.method, max(self.X.size, len(self.X)))
 
     def training(self, codes: np.ndarray, config: Any) -> Training:
         """The labels of ``X``, and the ``Config``, in which given class shares count every copy."""

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import jax
 import joblib
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,8 @@ def _description(value: Any) -> Any:
         return _description((type(value), value.get_params(deep=False)))
     if sparse.issparse(value):  # Using one sets flags on it, and may sort it.
         return value.shape, sparse.find(value)
+    if isinstance(value, jax.Array):
+        return np.asarray(value)
     if isinstance(value, Mapping):
         return {key: _description(item) for key, item in value.items()}
     return [_description(item) for item in value] if isinstance(value, tuple | list) else value

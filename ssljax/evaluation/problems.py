@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_consistent_length
 
 from ssljax.evaluation.protocols import label_splits, true_classes
+from ssljax.geometry.graph import Graph
+from ssljax.graph import from_adjacency
 from ssljax.settings import SIZE
 
 _USUAL_SPLITS = 10
@@ -20,6 +23,7 @@ class Problem(NamedTuple):
     classes: np.ndarray
     truth: np.ndarray
     splits: np.ndarray
+    graph: Any = None  # For the estimators that take one. X may then be None.
 
 
 @contextmanager
@@ -55,8 +59,36 @@ def _count_splits(own: Mapping[Any, Any], n_splits: int | None) -> int:
     return max(counts, default=_USUAL_SPLITS) if n_splits is None else n_splits
 
 
+def _graphs_by_name(graph: Any, datasets: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    if graph is None:
+        return {}
+    if isinstance(graph, Mapping) and not issparse(graph):
+        if not graph.keys() <= datasets.keys():
+            raise ValueError(f"graph names {list(graph)}, but the data sets are {list(datasets)}.")
+        return graph
+    if len(datasets) > 1:
+        raise ValueError("With several data sets, graph must be a dict by their names.")
+    return dict.fromkeys(datasets, graph)
+
+
+def _rows_and_graph(X: Any, graph: Any, n_rows: int) -> tuple[Any, Any]:
+    if isinstance(X, Graph):
+        if graph is not None:
+            raise ValueError("it has a graph in the place of X, and another in graph=.")
+        X, graph = None, X
+    if X is None and graph is None:
+        raise ValueError("X is None, so it needs a graph.")
+    if graph is not None and (shape := (graph := from_adjacency(graph)).shape) != (n_rows, n_rows):
+        raise ValueError(f"its graph has shape {shape}, but y has {n_rows} rows.")
+    return X, graph
+
+
 def read_problems(
-    datasets: Mapping[Any, Any], sizes: dict[str, Any], n_splits: int | None, random_state: int
+    datasets: Mapping[Any, Any],
+    graph: Any,
+    sizes: dict[str, Any],
+    n_splits: int | None,
+    random_state: int,
 ) -> dict[Any, Problem]:
     """Check every data set before the first fit, and draw splits for those that bring none.
 
@@ -79,10 +111,11 @@ def read_problems(
     for setting, count in (sizes | {"n_splits": n_splits}).items():
         if setting != "share" and count not in SIZE:
             raise ValueError(f"{setting} must be {SIZE}, not {count!r}.")
-    n_splits, problems = _count_splits(own, n_splits), {}
+    n_splits, graphs, problems = _count_splits(own, n_splits), _graphs_by_name(graph, datasets), {}
     for name, (X, y, *_) in datasets.items():
         with _naming(name):
             classes, truth = true_classes(y)
+            X, edges = _rows_and_graph(X, graphs.get(name), len(truth))
             check_consistent_length(X, truth)
             if name in own:
                 splits = _own_splits(own[name], classes, truth, n_splits)
@@ -90,5 +123,5 @@ def read_problems(
                 splits = label_splits(truth, **sizes, n_splits=n_splits, random_state=random_state)
             if not np.all((splits < 0).any(axis=1) & (splits >= 0).any(axis=1)):
                 raise ValueError("each split must show some labels and hide some.")
-        problems[name] = Problem(X, classes, truth, splits)
+        problems[name] = Problem(X, classes, truth, splits, edges)
     return problems

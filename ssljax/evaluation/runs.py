@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
@@ -67,6 +68,7 @@ def compare(
     estimators: Mapping[Any, Any],
     datasets: Mapping[Any, Any],
     *,
+    graph: Any = None,
     per_class: int | None = None,
     fraction: float | None = None,
     n_labels: int | None = None,
@@ -91,6 +93,10 @@ def compare(
     datasets : dict
         By name, ``(X, y)`` with every row's true class. ``(X, y, splits)`` brings its own splits
         [S, N], as from ``load_book`` or ``label_splits``, or as boolean masks of the rows to show.
+        X may be a graph from ``ssljax.graph``.
+    graph : optional
+        A graph or its weights (N, N); for several data sets, a dict of them by name. An estimator
+        whose ``fit`` takes a ``graph`` gets it beside X, which may be None. Others get only X.
     per_class, fraction, n_labels : optional
         For data sets without splits, exactly one: the labels to show in each class, as a share of
         the rows, or in all. Every class gets at least one.
@@ -132,7 +138,7 @@ def compare(
     semi_supervised = semi_supervised or {}
     _check_arguments(estimators, datasets, semi_supervised)
     sizes = {"per_class": per_class, "share": fraction, "n_labels": n_labels}
-    problems = read_problems(datasets, sizes, n_splits, random_state)
+    problems = read_problems(datasets, graph, sizes, n_splits, random_state)
     finished = {} if path is None else read_journal(path)
     total = len(estimators) * sum(len(problem.splits) for problem in problems.values())
     records, complaints = [], defaultdict(list)
@@ -142,11 +148,8 @@ def compare(
             bar.set_description_str(f"{name} on {dataset}", refresh=False)
             problem = problems[dataset]
             task = estimators[name], semi_supervised.get(name), measure
-            cell = (
-                None
-                if path is None
-                else fingerprint(task, problem.X, problem.classes, problem.truth)
-            )
+            data = problem.X, problem.classes, problem.truth, *jax.tree.leaves(problem.graph)
+            cell = None if path is None else fingerprint(task, *data)
             for split, shown in enumerate(problem.splits):
                 place = {"estimator": name, "dataset": dataset, "split": split}
                 fit = fingerprint(cell, place, shown)

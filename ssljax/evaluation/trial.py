@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from ssljax.evaluation.problems import Problem
 from ssljax.inputs.supervision import fit_on, last_step, takes_unlabelled_rows
@@ -20,6 +22,13 @@ def _transduces(fitted: Any) -> bool:
     last = last_step(fitted)
     # Self-training's transduction_ holds the guesses made on the way, with -1 where it made none.
     return hasattr(last, "transduction_") and not isinstance(last, SelfTrainingClassifier)
+
+
+def _as_argument(estimator: Any, graph: Any, prefix: str = "") -> dict[str, Any]:
+    """The graph under the name by which ``fit`` takes it, if it does."""
+    if isinstance(estimator, Pipeline):
+        return _as_argument(estimator[-1], graph, f"{prefix}{estimator.steps[-1][0]}__")
+    return {f"{prefix}graph": graph} if has_fit_parameter(estimator, "graph") else {}
 
 
 def _places(classes: np.ndarray, labels: Any) -> np.ndarray:
@@ -44,8 +53,11 @@ def run_trial(
     """The ``error``, the ``seconds`` to fit and answer, and whatever ``measure`` adds."""
     fitted, hidden, classes = clone(estimator), np.flatnonzero(shown < 0), problem.classes
     sees_all = takes_unlabelled_rows(fitted) if semi_supervised is None else semi_supervised
+    given = {} if problem.graph is None or not sees_all else _as_argument(fitted, problem.graph)
+    if problem.X is None and not given:
+        raise TypeError("The data set is only a graph, and this estimator's fit takes no graph.")
     start = time.perf_counter()
-    fit_on(fitted, problem.X, classes, shown.copy(), sees_all)
+    fit_on(fitted, problem.X, classes, shown.copy(), sees_all, **given)
     if _transduces(fitted) and not sees_all and semi_supervised is None:
         raise TypeError(
             "The estimator has transduction_, but was taken for a supervised one. Say which it "

@@ -81,6 +81,16 @@ def _squared_distances(attractors: Array, rows: Array) -> Array:
     return lax.optimization_barrier(squared_distances(rows, attractors)).T
 
 
+def _log_weights(log_weight: LogWeight, squared: Array, counts: Array) -> Array:
+    """The field is differentiated only between distinct rows: at 0, a root has no finite slope."""
+    apart = counts & (squared > 0)
+    logs = log_weight(jnp.where(apart, squared, 1))
+    touching = lax.stop_gradient(log_weight(jnp.zeros((1, 1), squared.dtype)))
+    # An attractor in a row's own place pulls it nowhere, so an infinite weight can be left out.
+    touching = jnp.where(counts & (touching < jnp.inf), touching, -jnp.inf)
+    return jnp.where(apart, jnp.clip(logs, -HUGE, HUGE), touching)
+
+
 def add_attractors(pull: Pull, rows: Array, attractors: Attractors, log_weight: LogWeight) -> Pull:
     """The ``pull`` on ``rows`` [M, D], joined by that of more ``attractors``."""
     places = attractors.positions
@@ -91,7 +101,7 @@ def add_attractors(pull: Pull, rows: Array, attractors: Attractors, log_weight: 
     is_nearest = squared <= least * (1 + 1e-6)
     nearest = jnp.min(jnp.where(is_nearest, row, jnp.iinfo(row.dtype).max), axis=0)
 
-    logs = jnp.where(counts, jnp.clip(log_weight(squared), -HUGE, HUGE), -jnp.inf)
+    logs = _log_weights(log_weight, squared, counts)
     top = lax.stop_gradient(jnp.maximum(jnp.max(logs, axis=0), pull.log_weight))
     old, new = jnp.exp(pull.log_weight - top), jnp.exp(logs - top)
     total = old + jnp.sum(new, axis=0)
@@ -110,12 +120,13 @@ def add_attractors(pull: Pull, rows: Array, attractors: Attractors, log_weight: 
 
 
 def whole_pull(positions: Array, is_attractor: Array, log_weight: LogWeight) -> Pull:
-    """The pull of every attractor on every row. Its loops are fixed, so it has gradients."""
+    """The pull of every attractor on every free row. Its loops are fixed, so it has gradients."""
 
-    def on(rows: Array) -> Pull:
-        return add_attractors(no_pull(rows), rows, every_row(positions, is_attractor), log_weight)
+    def on(rows: Array, is_free: Array) -> Pull:
+        attractors = every_row(positions, is_attractor[:, None] & is_free)
+        return add_attractors(no_pull(rows), rows, attractors, log_weight)
 
-    return map_blocks(on, positions, row_cost=len(positions))
+    return map_blocks(on, positions, ~is_attractor, row_cost=len(positions))
 
 
 def force(
@@ -172,5 +183,4 @@ def force(
     x = positions.astype(jnp.promote_types(positions.dtype, jnp.float32))
     x = x - lax.stop_gradient(jnp.median(x, axis=0))
     pull = whole_pull(x, is_attractor, lambda squared: attraction(squared, beta))
-    total = alpha * jnp.exp(pull.log_weight)[:, None] * (pull.mean - x)
-    return jnp.where(is_attractor[:, None], 0, total)
+    return alpha * jnp.exp(pull.log_weight)[:, None] * (pull.mean - x)

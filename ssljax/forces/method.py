@@ -100,13 +100,14 @@ def prepare(
     >>> forces.train(key, prepared, y, forces.Config(2)).probabilities.shape
     (6, 2)
     """
-    frame, points = fit_frame(X, metric)
+    frame, points = fit_frame(X, metric, keep_precision=True)
     exact = is_exact(neighbor_search, len(points))
     exact &= neighbor_search == "exact" or len(points) <= EXACT_UP_TO  # Every step pays for it.
     k = min(_VOTERS if exact else _LISTED, len(points) - 1)
     neighbors = nearest(key, points, k, neighbor_search=neighbor_search)
     spacing = local_scale(neighbors, _SCALE_RANK)
-    s = usual_spacing(points, spacing) if scale is None else (scale / frame.scale).astype("float32")
+    s = usual_spacing(points, spacing) if scale is None else scale / frame.scale
+    s = s.astype(points.dtype)
     rows = PointCloud(Frame(frame.center, frame.scale * s, metric=metric), points / s)
     return Prepared(rows, neighbors.index, spacing / s, exact=exact)
 
@@ -195,7 +196,8 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
 
     end = repeat_while(unfinished, chunk, start(prepared.rows.points, y))
 
-    own, voters = contract.one_hot(end.labels, config.n_classes), prepared.neighbors[:, :_VOTERS]
+    own = jax.nn.one_hot(end.labels, config.n_classes, dtype=end.positions.dtype)
+    voters = prepared.neighbors[:, :_VOTERS]
     k = voters.shape[1]
     votes = ((k + 1) * own + jnp.sum(own[voters], axis=1)) / (2 * k + 1)
     votes = without_gradient(votes, (prepared, config), _NO_GRADIENT)

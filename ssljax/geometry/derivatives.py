@@ -1,11 +1,15 @@
 """Derivatives that tracing cannot find: those of a linear solve, and those that do not exist."""
 
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 from jax import Array, lax
 from jax.tree_util import Partial
+
+from ssljax.arrays import on_host
+
+T = TypeVar("T")
 
 
 @jax.custom_jvp
@@ -27,12 +31,16 @@ def _implicit_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     return x, lax.custom_linear_solve(product, right_side, lambda _, b: solver(b).x, symmetric=True)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(2,))
-def without_gradient(value: Array, inputs: Any, reason: str) -> Array:
+def without_gradient(value: T, inputs: Any, reason: str) -> T:
     """``value``, whose gradient in the ``inputs`` raises, where JAX would give a misleading one.
 
     A loss that does not use the value, or stops its gradient, is left alone.
     """
+    return value if on_host() else _refusing(value, inputs, reason)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _refusing(value: T, inputs: Any, reason: str) -> T:
     return value
 
 
@@ -40,4 +48,4 @@ def _refuse(reason: str, *_: Any) -> Any:
     raise TypeError(reason)
 
 
-without_gradient.defvjp(lambda value, inputs, reason: (value, None), _refuse)
+_refusing.defvjp(lambda value, inputs, reason: (value, None), _refuse)

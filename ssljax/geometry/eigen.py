@@ -1,5 +1,6 @@
-"""The smoothest eigenvectors of a sparse graph, by Chebyshev-filtered subspace iteration.
+"""Leading eigenvectors: the principal axes of rows, and the smoothest vectors of a sparse graph.
 
+The latter are found by Chebyshev-filtered subspace iteration.
 Unlike Lanczos, a block method finds a repeated eigenvalue in full, and a graph has one copy of
 the eigenvalue 1 for each component. Unlike LOBPCG, it stays stable in float32.
 """
@@ -13,6 +14,7 @@ from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Graph, normalized, propagate
 from ssljax.geometry.loops import repeat
 
+_MOST_EXACT_COLUMNS = 512
 _LOG_GAIN = 8.0  # One filter spreads the columns' lengths by e^8 at most; QR can undo that.
 
 
@@ -24,6 +26,21 @@ class Spectrum:
     vectors: Array
     steps: Array
     converged: Array
+
+
+def principal_axes(key: Array, z: Array, n: int) -> tuple[Array, Array]:
+    """Of centred rows: up to n variances, largest first, and their axes [D, n].
+
+    Wide rows get a randomised subspace.
+    """
+    n_rows, n_columns = z.shape
+    if n_columns <= max(n, _MOST_EXACT_COLUMNS):
+        variances, axes = xp.linalg.eigh(matmul(z.T, z) / n_rows)
+        return xp.maximum(variances[::-1], 0)[:n], axes[:, ::-1][:, :n]
+    start = xp.random.uniform(key, (n_columns, max(n, 64)), xp.float32, -1, 1).astype(z.dtype)
+    basis = xp.fori_loop(0, 2, lambda _, b: xp.linalg.qr(matmul(z.T, matmul(z, b)))[0], start)
+    variances, axes = principal_axes(key, matmul(z, basis), n)
+    return variances, matmul(basis, axes)
 
 
 @stage
@@ -47,7 +64,7 @@ def leading_eigenvectors(
     It has converged once every residual is at most ``tolerance`` times the width of the
     spectrum in its block, or near float32's floor. A step is one product with W.
     """
-    n_rows = len(graph.degree)
+    n_rows, dtype = len(graph.degree), graph.degree.dtype
     graph = normalized(graph)
     width = min(n_rows, -(-(n + max(4, n // 4)) // 8) * 8)  # Spare columns speed up the rest.
 
@@ -68,10 +85,10 @@ def leading_eigenvectors(
         converged = xp.max(residual[:n]) <= xp.maximum(tolerance * (1 - values[-1]), 1e-5)
         return Spectrum(values, vectors, state.steps + degree + 1, converged)
 
-    block = xp.random.uniform(key, (n_rows, width), xp.float32, -1, 1)
-    start = Spectrum(xp.zeros(width, xp.float32), block, xp.int32(0), xp.array(False))
+    block = xp.random.uniform(key, (n_rows, width), xp.float32, -1, 1).astype(dtype)
+    start = Spectrum(xp.zeros(width, dtype), block, xp.int32(0), xp.array(False))
     end = xp.while_loop(lambda s: ~s.converged & (s.steps < max_steps), refine, start)
     # Rounding would choose a basis for the components' copies of 1. The random start does instead.
-    tied, eye = end.values > 1 - 2e-6, xp.eye(width, dtype=xp.float32)
+    tied, eye = end.values > 1 - 2e-6, xp.eye(width, dtype=dtype)
     turn = xp.linalg.qr(xp.where(tied & tied[:, None], matmul(end.vectors.T, block), eye))[0]
     return Spectrum(end.values[:n], matmul(end.vectors, turn[:, :n]), end.steps, end.converged)

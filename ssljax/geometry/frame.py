@@ -3,13 +3,17 @@
 from jax import Array
 
 from ssljax.arrays import xp
-from ssljax.contract import check_rows, pytree, static
+from ssljax.contract import check_rows, floats, pytree, static
 from ssljax.geometry.distances import bulk_center, unit_rows
 from ssljax.settings import setting
 
 METRICS = ("euclidean", "cosine")
 METRIC = setting(
     "euclidean", METRICS, '``"cosine"`` first gives each row unit length.', static=True
+)
+NO_FEATURES = (
+    "This model was fitted on a graph without X, so it cannot place new rows. The answers for the "
+    "graph's nodes are in {}."
 )
 _FARTHEST = 1e15  # Squared distances stay finite in float32.
 
@@ -32,17 +36,19 @@ class Frame:
 
 
 def in_metric(X: Array, metric: str) -> Array:
-    """The rows in float32, and for the cosine metric at unit length."""
+    """The rows as ``floats``, and for the cosine metric at unit length."""
     if metric not in METRICS:
         raise ValueError(f"metric must be one of {METRICS}, not {metric!r}.")
-    X = xp.asarray(X, xp.float32)
-    return unit_rows(X) if metric == "cosine" else X
+    return unit_rows(floats(X)) if metric == "cosine" else floats(X)
 
 
-def fit_frame(X: Array, metric: str) -> tuple[Frame, Array]:
-    """The frame in which the entries of ``X`` have a mean square of 1, and ``X`` in it."""
+def fit_frame(X: Array, metric: str, *, keep_precision: bool = False) -> tuple[Frame, Array]:
+    """The frame in which the entries of ``X`` have a mean square of 1, and ``X`` in it.
+
+    Both are in float32, but with ``keep_precision`` float64 rows stay so.
+    """
     check_rows(X)
-    rows = in_metric(X, metric)
+    rows = in_metric(X if keep_precision else xp.asarray(X, xp.float32), metric)
     center = bulk_center(rows)
     largest = xp.stop_gradient(xp.max(xp.abs(rows - center)))  # It cancels.
     largest = xp.where(largest == 0, 1, largest)
@@ -53,6 +59,8 @@ def fit_frame(X: Array, metric: str) -> tuple[Frame, Array]:
 
 def to_points(frame: Frame, X: Array) -> Array:
     """New rows [M, D] in the frame of the training rows."""
+    if not frame.center.shape[-1]:
+        raise ValueError(NO_FEATURES.format("model.probabilities"))
     check_rows(X, n_columns=frame.center.shape[-1])
-    points = (in_metric(X, frame.metric) - frame.center) / frame.scale
-    return xp.clip(points, -_FARTHEST, _FARTHEST)
+    rows = in_metric(xp.asarray(X, frame.center.dtype), frame.metric)
+    return xp.clip((rows - frame.center) / frame.scale, -_FARTHEST, _FARTHEST)

@@ -1,6 +1,9 @@
 """A sparse symmetric graph, and products with its weight matrix W."""
 
+from collections.abc import Callable
+
 from jax import Array
+from jax.experimental.sparse import BCOO
 
 from ssljax.arrays import xp
 from ssljax.contract import pytree
@@ -40,6 +43,14 @@ class Graph:
     owner: Array
     degree: Array
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of W."""
+        return self.degree.shape[-1], self.degree.shape[-1]
+
+    def __repr__(self) -> str:
+        return f"Graph(degree={self.degree!r})"
+
 
 def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:
     """W from its entries, with both directions listed. Repeated entries add up."""
@@ -61,6 +72,43 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
     return Graph(strips(start, end), rest, owner, xp.segment_sum(weight, source, n_rows))
 
 
+def entries_of(weights: Array | BCOO) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of all the entries that a dense or sparse W [N, N] holds."""
+    if not isinstance(weights, BCOO):
+        return *xp.indices(weights.shape).reshape(2, -1), weights.ravel()
+    if weights.n_sparse != 2:
+        weights = weights.update_layout(n_batch=0, n_dense=0)
+    ends, n_rows = xp.asarray(weights.indices).T, weights.shape[0]
+    weight = xp.where(xp.all(ends < n_rows, axis=0), xp.asarray(weights.data), 0)  # Or padding.
+    return *xp.minimum(ends, n_rows - 1), weight
+
+
+def symmetric(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:
+    """W = (A + A^T) / 2, from the entries of A."""
+    ends = xp.stack([source, target]).astype(xp.int32)
+    return from_edges(ends.ravel(), ends[::-1].ravel(), xp.tile(weight / 2, 2), n_rows)
+
+
+def edges_of(graph: Graph) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of entries that add up to W. Many are spares, of value 0."""
+    owners = xp.arange(len(graph.degree), dtype=graph.owner.dtype), graph.owner
+    parts = [
+        (xp.repeat(owner, links.index.shape[1]), links.index.ravel(), links.weight.ravel())
+        for owner, links in zip(owners, (graph.first, graph.rest), strict=True)
+    ]
+    source, target, weight = map(xp.concatenate, zip(*parts, strict=True))
+    return source, target, weight
+
+
+def reweighted(graph: Graph, weigh: Callable[[Array, Array, Array], Array]) -> Graph:
+    """The same edges with the weights ``weigh(row, column, weight)``. It keeps W's ``degree``."""
+    first, rest = (
+        Links(links.index, weigh(row[:, None], links.index, links.weight))
+        for row, links in ((xp.arange(len(graph.degree)), graph.first), (graph.owner, graph.rest))
+    )
+    return Graph(first, rest, graph.owner, graph.degree)
+
+
 def from_table(index: Array, weight: Array) -> Graph:
     """W = (A + A^T) / 2, where row n of A has ``weight[n]`` in the columns ``index[n]``."""
     # In one program with the search, a product's slices would turn its top_k into a full sort.
@@ -68,8 +116,7 @@ def from_table(index: Array, weight: Array) -> Graph:
     (n_rows, k), half = index.shape, weight / 2
     rows, columns = xp.repeat(xp.arange(n_rows, dtype=index.dtype), k), index.ravel()
     if k > _MOST_OWN:
-        source, target = xp.concatenate([rows, columns]), xp.concatenate([columns, rows])
-        return from_edges(source, target, xp.tile(half.ravel(), 2), n_rows)
+        return symmetric(rows, columns, weight.ravel(), n_rows)
     # A is in strips already, so only its transpose needs sorting.
     back = from_edges(columns, rows, half.ravel(), n_rows)
     first = Links(xp.hstack([index, back.first.index]), xp.hstack([half, back.first.weight]))
@@ -96,13 +143,7 @@ def normalized(graph: Graph) -> Graph:
     """``D^-1/2 W D^-1/2``, whose eigenvalues lie in [-1, 1]. It keeps W's ``degree``."""
     joined = graph.degree > 0  # The inner where keeps a lone row's gradient finite.
     inverse_root = xp.where(joined, xp.rsqrt(xp.where(joined, graph.degree, 1)), 0)
-
-    def scaled(strips: Links, near: Array) -> Links:
-        far = take(inverse_root, strips.index)
-        return Links(strips.index, strips.weight * near[:, None] * far)
-
-    rest = scaled(graph.rest, take(inverse_root, graph.owner))
-    return Graph(scaled(graph.first, inverse_root), rest, graph.owner, graph.degree)
+    return reweighted(graph, lambda i, j, w: w * take(inverse_root, i) * take(inverse_root, j))
 
 
 def components(graph: Graph) -> Array:

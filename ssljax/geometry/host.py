@@ -8,7 +8,7 @@ import numpy as np
 from ssljax.arrays import xp
 from ssljax.arrays.threads import side_by_side
 from ssljax.geometry.blocks import map_blocks
-from ssljax.geometry.ranking import GROUP, is_grouped, top_columns
+from ssljax.geometry.ranking import GROUP, group_size, top_columns
 from ssljax.geometry.sorting import Groups, group_by
 
 Found = tuple[Any, Any]  # Each row's k nearest so far: squared distances and rows, both [N, k].
@@ -29,7 +29,7 @@ def nearest(queries: Any, own: Any, points: Any, k: int) -> Any:
     def search(block: Any, own: Any) -> Any:
         block = np.column_stack([block, np.ones(len(block), block.dtype)])
         # The groups' maxima are quick only if the queries lie along the memory.
-        scores: Any = (lifted @ block.T).T if is_grouped(len(lifted), k) else block @ lifted.T
+        scores: Any = (lifted @ block.T).T if group_size(len(lifted), k) else block @ lifted.T
         scores[own >= 0, own[own >= 0]] = -np.inf
         return top_columns(scores, k).astype(np.int32)
 

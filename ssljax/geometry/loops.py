@@ -1,6 +1,6 @@
 """The solvers' long loops, in a form that an accelerator seldom waits for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -39,6 +39,16 @@ def repeat(n_steps: Any, step: Callable[[Any, T], T], state: T) -> T:
     return repeat_while(
         lambda pair: pair[0] < n_steps, lambda pair: (pair[0] + 1, step(*pair)), (0, state)
     )[1]
+
+
+def over_each(function: Callable[[Any], T], stack: Any) -> T:
+    """``lax.map``: one after another, along the first axis, and compiled only once."""
+    return xp.map(function, stack)
+
+
+def concatenated(parts: Sequence[T]) -> T:
+    """Arrays, or pytrees of them, joined along their first axis."""
+    return jax.tree.map(lambda *leaves: xp.concatenate(leaves), *parts)
 
 
 def over_labelled(y: Array, step: Callable[[Array, Array, T], T], state: T) -> T:

@@ -32,9 +32,10 @@ def top_k(scores: Array, k: int) -> tuple[Array, Array]:
     return xp.take_each(scores, columns), columns
 
 
-def is_grouped(n_columns: int, k: int) -> bool:
-    """Whether ``top_columns`` first looks for the best groups of columns."""
-    return n_columns >= 8 * GROUP * k and n_columns % GROUP == 0
+def group_size(n_columns: int, k: int) -> int:
+    """The columns in each of the groups among which ``top_columns`` first looks; 0 for none."""
+    sizes = (GROUP,) if on_host() or on_accelerator() else (GROUP, GROUP // 2, GROUP // 4)
+    return next((size for size in sizes if n_columns >= 8 * size * k and not n_columns % size), 0)
 
 
 def _ascending(columns: Array) -> Array:
@@ -46,14 +47,14 @@ def _ascending(columns: Array) -> Array:
 def top_columns(scores: Array, k: int) -> Array:
     """The columns of each row's k highest scores, best first; ties go to the lowest column."""
     n_rows, n_columns = scores.shape
-    if not is_grouped(n_columns, k):
+    if not (size := group_size(n_columns, k)):
         return top_k(scores, k)[1]
     # A maximum costs a tenth of a top_k, and the k best lie in the k groups with the best maxima.
-    groups = scores.reshape(n_rows, -1, GROUP)
+    groups = scores.reshape(n_rows, -1, size)
     winners = _ascending(top_k(xp.max(groups, axis=2), k)[1])
     finalists = xp.take_each(groups, winners).reshape(n_rows, -1)
     place = top_k(finalists, k)[1]
-    return xp.take_each(winners, place // GROUP) * GROUP + place % GROUP
+    return xp.take_each(winners, place // size) * size + place % size
 
 
 def ranked(values: Array, place: Array, most: int) -> Array:

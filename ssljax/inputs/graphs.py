@@ -8,16 +8,16 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from ssljax.exceptions import DistanceGraphWarning, warn
+from ssljax.geometry.graph import Graph, edges_of, entries_of
 
 _CHECKED_EDGES = 500
-_STAND_IN_COLUMNS, _STAND_IN_STEPS = 16, 30
 
 
 def read_graph(graph: Any) -> BCOO:
     """A dense or sparse matrix of weights as the same entries, whichever it was."""
-    if isinstance(graph, BCOO):
-        graph = graph.sum_duplicates()
-        graph = sparse.coo_array((graph.data, tuple(graph.indices.T)), shape=graph.shape)
+    if isinstance(graph, Graph | BCOO):
+        source, target, weight = (edges_of if isinstance(graph, Graph) else entries_of)(graph)
+        graph = sparse.coo_array((np.asarray(weight), (source, target)), shape=graph.shape)
     try:
         weights = graph if sparse.issparse(graph) else np.asarray(graph, np.float64)
     except (TypeError, ValueError) as error:
@@ -60,19 +60,3 @@ def warn_of_distances(graph: BCOO, X: np.ndarray) -> None:
             'metric="precomputed", or turn them into weights such as exp(-(d / scale)**2).',
             DistanceGraphWarning,
         )
-
-
-def stand_in_rows(graph: BCOO, seed: int) -> np.ndarray:
-    """Features for nodes that have none: noise, smoothed by a lazy random walk.
-
-    Their distances are about the graph's diffusion distances, which a kernel can use.
-    """
-    ends = tuple(np.asarray(graph.indices).T)
-    weights = sparse.csr_array((np.asarray(graph.data), ends), shape=graph.shape)
-    weights = weights + weights.T
-    degree = weights.sum(axis=1)[:, None]
-    shape = graph.shape[0], _STAND_IN_COLUMNS
-    rows = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    for _ in range(_STAND_IN_STEPS):
-        rows = (rows + np.divide(weights @ rows, degree, out=rows.copy(), where=degree > 0)) / 2
-    return rows - rows.mean(axis=0)

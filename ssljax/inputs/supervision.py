@@ -46,7 +46,12 @@ def set_mark(estimator: Any, mark: Any) -> None:
 
 
 def fit_on(
-    estimator: Any, X: Any, classes: np.ndarray, codes: np.ndarray, semi_supervised: bool | None
+    estimator: Any,
+    X: Any,
+    classes: np.ndarray,
+    codes: np.ndarray,
+    semi_supervised: bool | None,
+    **given: Any,
 ) -> Any:
     """Fit on all rows with -1 for no label, or if the estimator is supervised, on the labelled."""
     if not (takes_unlabelled_rows(estimator) if semi_supervised is None else semi_supervised):
@@ -55,7 +60,7 @@ def fit_on(
     if is_auto(mark_of(estimator)) and any(looks_like_a_mark(c, classes.dtype) for c in classes):
         set_mark(estimator, None)  # These are classes, and there is nothing to ask.
     if not is_auto(mark_of(estimator)):
-        return estimator.fit(X, masked(classes, codes))
+        return estimator.fit(X, masked(classes, codes), **given)
     if -1 in classes.tolist():
         raise ValueError(
             f"-1 is a class of y, but {type(last_step(estimator)).__name__} reads it as "
@@ -64,4 +69,4 @@ def fit_on(
     if classes.dtype == object and isinstance(last_step(estimator), _NEED_NUMBERS):
         return estimator.fit(X, codes)
     signed = classes.astype(np.int64) if classes.dtype.kind in "bu" else classes
-    return estimator.fit(X, np.append(signed, -1)[codes])
+    return estimator.fit(X, np.append(signed, -1)[codes], **given)

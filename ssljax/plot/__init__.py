@@ -6,7 +6,7 @@ columns, rows are shown on their first two principal components, or by t-SNE in 
 
 from ssljax.plot.fits import decision_regions, memberships, penalty_matrix
 from ssljax.plot.motion import animate, trajectories
-from ssljax.plot.results import critical_difference, error_curve, heat_map
+from ssljax.plot.results import critical_difference, error_curve, heat_map, learning_curve
 from ssljax.plot.summary import overview
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "decision_regions",
     "error_curve",
     "heat_map",
+    "learning_curve",
     "memberships",
     "overview",
     "penalty_matrix",

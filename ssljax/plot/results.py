@@ -103,6 +103,47 @@ def error_curve(
 
 
 @picture()
+def learning_curve(curve: Any, *, label: str = "measured", ax: Axes | None = None) -> Axes:
+    """The loss after each iteration and, on a second axis at the right, what was measured.
+
+    Parameters
+    ----------
+    curve
+        From ``clusterreg.learning_curve``, or several of them from ``vmap``. Its ``measure`` gave a
+        number, or a dict of numbers.
+    label : str, default "measured"
+        The name of a measure that is not in a dict.
+    {ax}
+
+    Examples
+    --------
+    >>> from types import SimpleNamespace
+    >>> import matplotlib.pyplot as plt
+    >>> from ssljax import plot
+    >>> ax = plot.learning_curve(SimpleNamespace(loss=[3, 2, 1], measured={"error": [9, 7, 6]}))
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['loss', 'error']
+    >>> plt.close(ax.figure)
+    """
+    loss, measured = np.asarray(curve.loss, float), curve.measured
+    if not isinstance(measured, Mapping):
+        measured = {} if measured is None else {label: measured}
+    if any(np.shape(values) != loss.shape for values in measured.values()):
+        raise ValueError("To be drawn, a measure must give a number, or a dict of numbers.")
+    ax, iterations, lines = axes_for(ax), np.arange(1, loss.shape[-1] + 1), []
+    right = ax.twinx() if measured else ax
+    for number, values in enumerate([loss, *measured.values()]):
+        lanes = np.reshape(values, (-1, len(iterations))).T
+        style = {"color": color_of(number), "linestyle": "--" if number else "-"}
+        lines.append((right if number else ax).plot(iterations, lanes, **style)[0])
+    right.set_ylabel(", ".join(map(plain, measured)))
+    ax.set(xlabel="iteration after pretraining", ylabel="loss")
+    ax.locator_params("x", integer=True)
+    add_legend(ax, lines, ["loss", *measured])
+    return ax
+
+
+@picture()
 def critical_difference(
     errors: Any,
     names: Sequence[str],

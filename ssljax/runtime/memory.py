@@ -80,7 +80,9 @@ def bytes_on_host(shape: tuple[int, ...], options: Any, config: Any) -> int:
     """An estimate of a fit's memory. No compiler counts what NumPy will allocate."""
     sizes = getattr(config, "__dict__", {}) | options | {"columns": shape[1]}
     floats = shape[0] * sum(each * (sizes.get(name) or 0) for name, each in _FLOATS.items())
-    if options.get("clusterer") in ("gaussian_mixture", "gustafson_kessel"):
+    if options.get("clusterer") == "auto" and not options.get("n_clusters"):
+        floats *= 6  # Partitions.
+    elif options.get("clusterer") in ("gaussian_mixture", "gustafson_kessel"):
         floats += 3 * options["n_clusters"] * shape[1] ** 2
     return 4 * floats
 

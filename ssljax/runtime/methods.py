@@ -14,6 +14,7 @@ from jax.tree_util import Partial
 from ssljax import auto, clusterreg
 from ssljax.backend import on_accelerator
 from ssljax.baselines import mcssb, regboost
+from ssljax.clustering import several
 from ssljax.clusterreg.method import descend, train_by
 from ssljax.clusterreg.objective import Terms
 from ssljax.clusterreg.start_and_finish import Start
@@ -57,15 +58,23 @@ def _prepare(key: Array, X: Array, inputs: dict, *, prepare: Callable, fixed: tu
     return prepare(key, X, **dict(fixed), **inputs)
 
 
-def _start_on_clusterreg(key: Any, X: Any, V: int, y: Any, config: Any) -> None:
+def _start_on_clusterreg(key: Any, X: Any, options: Mapping, y: Any, config: Any) -> None:
     """Compile the trainer beside the label-free work, from blanks in the shapes that it gives."""
 
     def blank(*shape: int, dtype: Any = np.float32) -> Any:
         return np.zeros(shape, dtype)
 
-    n_units, terms = config.hidden_units, Terms(blank(V, len(X), dtype=np.int32), blank(V, len(X)))
+    is_one = options["n_clusters"] or options["memberships"] is not None
+    M = 1 if is_one else sum(map(len, several.plan(len(X), config.n_classes).values()))
+    n_units, shape = config.hidden_units, (M, options["n_neighbors"], len(X))
     layer = {"hidden_weight": blank(n_units, X.shape[1]), "hidden_bias": blank(n_units)}
-    compile_ahead(descend, key, Start(terms, blank(len(X), config.n_classes), layer), X, y, config)
+    terms, labels = (
+        Terms(blank(*shape, dtype=np.int32), blank(*shape)),
+        blank(M, len(X), config.n_classes),
+    )
+    compile_ahead(
+        descend, key, Start(terms, labels, layer, 0.0), X, y, replace(config, weight_decay=0.0)
+    )
 
 
 def prepare(
@@ -78,12 +87,13 @@ def prepare(
     staged: bool = False,
 ) -> Any:
     """``method.prepare``, unless it or the ``training`` to follow would not fit in memory."""
-    what = f"A fit of {X.shape[0]:,} x {X.shape[1]:,} values"
+    shape = options["graph"].shape if X is None else X.shape
+    what = f"A fit of {shape[0]:,} x {shape[1]:,} values"
     y, config = (training[0], canonical(training[1])) if training else (None, None)
     if staged:
         require_memory(needed := bytes_on_host(X.shape, options, config), what, on_host=True)
         if method is clusterreg and config and pads_rows(method, config) and needed < _SMALL_FIT:
-            _start_on_clusterreg(key, X, options["n_neighbors"], y, config)
+            _start_on_clusterreg(key, X, options, y, config)
         with in_stages():
             return method.prepare(key, X, **options)
     fixed = tuple(sorted((name, v) for name, v in options.items() if _is_static(v)))

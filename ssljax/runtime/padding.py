@@ -19,9 +19,10 @@ from ssljax.auto.diffusion import smooth
 from ssljax.backend import on_accelerator
 from ssljax.baselines import harmonic, laprls, poisson, poisson_mbo, sgt, spreading
 from ssljax.clusterreg.method import descend, suits_scg
-from ssljax.clusterreg.problem import DEFAULT_NEIGHBORS
+from ssljax.clusterreg.problem import DEFAULT_NEIGHBORS, NEIGHBORS_OF_SEVERAL, Prepared, Several
 from ssljax.clusterreg.scg import NEVER
 from ssljax.clusterreg.start_and_finish import End, Start
+from ssljax.contract import canonical
 from ssljax.geometry import blocks, cells, eigen, exact, pairs
 from ssljax.geometry.blocks import block_rows, in_threads
 from ssljax.geometry.graph import Graph, Links
@@ -89,7 +90,11 @@ def _search_all(
     run: Callable, score: Any, queries: Any, own: Any, points: Any, n_points: int, *, k: int
 ) -> Any:
     points = jax.device_put(pad_to(_widened(points, n_points), bucket(n_points)))
-    width = min(width_bucket(k, GROUP), len(points))
+    width = (
+        NEIGHBORS_OF_SEVERAL
+        if k <= NEIGHBORS_OF_SEVERAL
+        else min(width_bucket(k, GROUP), len(points))
+    )
     size = _block_size(max(len(points), LEAST_WIDTH))
 
     def search(block: Any, own: Any) -> Any:
@@ -127,7 +132,11 @@ def _lowest_of_rows(run: Callable, score: Any, rows: Any, partners: Any) -> Any:
 
 @_rule_of(blocks.entrywise)
 def _entrywise(run: Callable, function: Any, x: Any) -> Any:
-    return _in_blocks(partial(run, function), 2**14, x.ravel()).reshape(x.shape)
+    places = np.flatnonzero(x)  # Most are often 0, which needs computing only once.
+    found = _in_blocks(partial(run, function), 2**14, np.append(x.take(places), x.dtype.type(0)))
+    whole = np.full(x.shape, found[-1])
+    whole.put(places, found[:-1])
+    return whole
 
 
 def _blank(rows: Any) -> Any:
@@ -144,17 +153,18 @@ def pads_rows(method: Any, config: Any) -> bool:
     return suits_scg(config) if method is clusterreg else inspect.unwrap(method.train) in RULES
 
 
+def _with_more_memberships(prepared: Any, n_rows: int) -> Any:
+    def padded(x: Any) -> Any:
+        """Rows lie along the last axis but one. The table's extremes have none."""
+        return pad_to(x, *x.shape[:-2], n_rows) if x.ndim > 1 else x
+
+    return jax.tree.map(padded, prepared)
+
+
 def _with_more_rows(prepared: Any) -> Any:
     """All that training reads of a preparation, at a bucket of rows."""
-    if isinstance(prepared, clusterreg.problem.Prepared):
-        n_rows, table = bucket(len(prepared.points)), prepared.neighbors
-        index, similarity = pad_to(table.index, n_rows), pad_to(table.similarity, n_rows)
-        return replace(
-            prepared,
-            frame=_scale_of(prepared.frame),
-            neighbors=replace(table, index=index, similarity=similarity),
-            **{n: pad_to(vars(prepared)[n], n_rows) for n in ("points", "memberships")},
-        )
+    if isinstance(prepared, Prepared | Several):
+        return _with_more_memberships(prepared, bucket(len(prepared.rows)))
     n_rows = bucket(len(prepared.component))
     alone = np.arange(len(prepared.component), n_rows)  # Each is a component of its own.
     prepared = replace(prepared, component=np.append(prepared.component, alone).astype(np.int32))
@@ -206,17 +216,20 @@ def _resized(params: Any, n_columns: int, n_classes: int) -> Any:
 
 @_rule_of(descend)
 def _descend(run: Callable, key: Any, first: Start, points: Any, y: Any, config: Any) -> Any:
+    config = canonical(config)
     if not suits_scg(config):
         return run(key, first, points, y, config)
-    n_rows, (n_given, n_classes) = bucket(len(y)), first.labels.shape
+    n_rows, (n_partitions, n_given, n_classes) = bucket(len(y)), first.labels.shape
     n_columns = width_bucket(points.shape[1], _COLUMNS, n_rows)
-    n_terms = width_bucket(len(first.terms.index), DEFAULT_NEIGHBORS, n_rows)
+    usual = DEFAULT_NEIGHBORS if n_partitions == 1 else NEIGHBORS_OF_SEVERAL
+    n_terms = width_bucket(first.terms.index.shape[1], usual, n_rows)
     config = replace(config, n_classes=width_bucket(n_classes, _CLASSES, n_rows))
     weight = pad_to(first.hidden_layer["hidden_weight"], config.hidden_units, n_columns)
     first = Start(
-        jax.tree.map(lambda table: pad_to(table, n_terms, n_rows), first.terms),
-        pad_to(first.labels, n_rows, config.n_classes),
+        jax.tree.map(lambda table: pad_to(table, n_partitions, n_terms, n_rows), first.terms),
+        pad_to(first.labels, n_partitions, n_rows, config.n_classes),
         first.hidden_layer | {"hidden_weight": weight},
+        first.anchor,
     )
     end = run(key, first, pad_to(points, n_rows, n_columns), pad_to(y, n_rows, fill=-1), config)
     after, before = end.after[:n_given, :n_classes], end.before[:n_given, :n_classes]
@@ -228,6 +241,7 @@ def _predict_clusterreg(run: Callable, model: Any, X: Any) -> Any:
     n_columns, n_classes = width_bucket(X.shape[1], _COLUMNS), len(model.params["output_bias"])
     frame = replace(model.frame, center=pad_to(model.frame.center, n_columns))
     params = _resized(model.params, n_columns, width_bucket(n_classes, _CLASSES))
-    bare = replace(model, probabilities=None, report=None, frame=frame, params=params)
+    bare = replace(model, probabilities=None, report=None, beliefs=None, partitions=())
+    bare = replace(bare, frame=frame, params=params)
     found = _in_blocks(lambda rows: run(bare, pad_to(rows, len(rows), n_columns)), 1024, X)
     return found[:, :n_classes]

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from ssljax.contract import Method, Report, check_labels, traced_fields
+from ssljax.contract import Method, Report, check_labels, count_rows, report_of, traced_fields
 from ssljax.docstrings import documented
 from ssljax.runtime import methods
 from ssljax.runtime.lanes import MEMORY_BUDGET, Lane, key_data, train_lanes
@@ -38,6 +38,43 @@ class Grid:
     probabilities: np.ndarray | None
     report: Report
     values: Any
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """A dict for each lane, as ``pandas.DataFrame`` takes them.
+
+        It has the lane's value on each axis, or its place there if that value is an array, as a
+        label set is. Then come ``steps``, ``converged``, ``failed``, and the count of ``unreached``
+        rows. Last is what ``measure`` gave: under its own names if it has any, and else as
+        ``value``. Without a ``measure``, it is the ``probabilities``.
+        """
+        kept = {"probabilities": self.probabilities} if self.values is None else _named(self.values)
+        shape, report = tuple(map(len, self.axes.values())), report_of(self)
+        reports = {name: getattr(report, name) for name in ("steps", "converged", "failed")}
+        is_unreached = np.logical_not(report.reached)
+        reports["unreached"] = is_unreached.sum(tuple(range(len(shape), is_unreached.ndim)))
+        reports = {name: np.broadcast_to(column, shape) for name, column in reports.items()}
+        if taken := sorted(kept.keys() & (self.axes | reports).keys()):
+            raise ValueError(f"records needs the names {taken} for itself. Rename those measures.")
+        records = []
+        for place in np.ndindex(shape):
+            point = {
+                name: i if getattr(values[i], "shape", ()) or name == "y" else values[i]
+                for (name, values), i in zip(self.axes.items(), place, strict=True)
+            }
+            found = _plain(column[place] for column in (reports | kept).values())
+            records.append(point | dict(zip(reports | kept, found, strict=True)))
+        return records
+
+
+def _named(values: Any) -> dict[str, np.ndarray]:
+    """The arrays of a pytree by their paths, such as "error" or "value.0"."""
+    named = {}
+    for path, leaf in jax.tree.leaves_with_path(values):
+        name = jax.tree_util.keystr(path, simple=True, separator=".")
+        is_nameless = not path or isinstance(path[0], jax.tree_util.SequenceKey)
+        named[f"value.{name}".rstrip(".") if is_nameless else name] = leaf
+    return named
 
 
 def shared_preparations(
@@ -72,7 +109,18 @@ def _with_report(measure: Callable[[Any], Any], model: Any) -> tuple[Any, Report
 
 def _plain(values: Any) -> list:
     """An axis as a list. Scalars become Python's, so that a size can be static."""
-    return [v.item() if getattr(v, "ndim", None) == 0 else v for v in values]
+
+    def plain(value: Any) -> Any:
+        if jax.dtypes.issubdtype(getattr(value, "dtype", object), jax.dtypes.prng_key):
+            return key_data(value)
+        return value.item() if getattr(value, "ndim", None) == 0 else value
+
+    return list(map(plain, values))
+
+
+def _raw(key: Any) -> np.ndarray:
+    """The data of a key, or of the key with this seed."""
+    return key_data(jax.random.key(key) if isinstance(key, int) else key)
 
 
 @documented()
@@ -102,14 +150,15 @@ def grid(
     key : jax.Array
         For ``prepare``, and for ``train`` unless keys are an axis.
     X : array of shape (N, D)
-        All the rows.
+        All the rows. With a ``graph`` it may be None.
     y : integer array of shape (N,), or None
         Labels, with -1 where unlabelled; None if they are an axis.
     config : dataclass
         The method's ``Config``, with the settings that no axis changes.
     axes : mapping
         Names and their values. A name is a field of ``config``, an option of ``prepare``,
-        ``"y"`` (label sets, of shape (S, N)) or ``"key"`` (keys for ``train``).
+        ``"y"`` (label sets, of shape (S, N)) or ``"key"`` (keys for ``train``, or integer
+        seeds of them).
     measure : callable, default=None
         Maps a lane's model to the arrays to keep, in place of its probabilities. It is
         compiled: bind its data with ``jax.tree_util.Partial`` to reuse the program.
@@ -126,7 +175,8 @@ def grid(
     -------
     grid
         Has ``axes``; ``probabilities`` (..., N, G), or ``values`` if ``measure`` was given; and the
-        lanes' ``report``. Every array starts with one axis for each entry of ``axes``.
+        lanes' ``report``. Every array starts with one axis for each entry of ``axes``. ``records``
+        has the same as a dict for each lane, which ``pandas.DataFrame`` takes.
 
     Examples
     --------
@@ -149,22 +199,23 @@ def grid(
             raise ValueError(f"{name!r} cannot be an axis of this method. These can: {known}.")
         if isinstance(values, str) or np.isscalar(values) or not len(values):
             raise ValueError(f"The axis {name!r} needs a list of values, not {values!r}.")
-        named[name] = [key_data(k) for k in values] if name == "key" else _plain(values)
+        named[name] = _plain(values)
     if "metric" in named and "metric" in options:
         raise ValueError(
             "metric is both an axis and an option. The rows of as_problem are centred for one "
             "metric, so make a problem for each."
         )
+    n_rows = count_rows(X, named.get("graph", [options.get("graph")])[0])
     for labels in named.get("y", [y]):
-        check_labels(np.asarray(labels), len(X))
+        check_labels(np.asarray(labels), n_rows)
 
     lanes, settings, raw_key = [], [], key_data(key)
     for values in itertools.product(*named.values()):
         point = dict(zip(named, values, strict=True))
         changed = dataclasses.replace(config, **{n: point[n] for n in point if n in fields})
         own = options | {n: point[n] for n in point if n in preparing}
-        own, changed = resolve(method.prepare, len(X), own, changed)
-        lanes.append(Lane(point.get("key", raw_key), np.asarray(point.get("y", y)), changed))
+        own, changed = resolve(method.prepare, n_rows, own, changed)
+        lanes.append(Lane(_raw(point.get("key", raw_key)), np.asarray(point.get("y", y)), changed))
         settings.append((own, changed))
 
     keep = measure or _probabilities

@@ -32,6 +32,7 @@ TWINS = {
     "column_dots": lambda: xp.column_dots(A, TIED),
     "first_true": lambda: (xp.first_true(ROWS == 4, 5), xp.first_true(ROWS == 4, 2)),
     "fori_loop": lambda: xp.fori_loop(2, 5, lambda step, x: x / 2 + step, A),
+    "gammaln": lambda: xp.gammaln(abs(A) + 3),
     "gather": lambda: xp.gather(xp.asarray(A), ROWS.reshape(2, 3)),
     "inner_sums": lambda: xp.inner_sums(A.reshape(2, 3, 40), TIED[:3]),
     "log_softmax": lambda: xp.log_softmax(100 * A, axis=0),

@@ -267,3 +267,33 @@ def test_a_grid_is_one_vmap():
         alone = run(row)
         np.testing.assert_allclose(probabilities[lane], alone[0], atol=1e-6)
         assert steps[lane] == alone[1]
+
+
+FIELDS = {
+    "root": lambda d2, beta: -beta * jnp.sqrt(d2),
+    "power": lambda d2, beta: -beta * jnp.log(d2),
+    "inverse": lambda d2, beta: 1e-3 * beta / d2**3,
+    "quartic": lambda d2, beta: -beta * d2**2,
+}
+
+
+@pytest.mark.parametrize("n_columns", [2, 6])
+@pytest.mark.parametrize("name", FIELDS)
+def test_a_field_that_is_finite_between_distinct_rows_has_a_finite_gradient(name, n_columns):
+    rows = np.random.default_rng(0).normal(size=(30, n_columns))
+    y = np.where(np.arange(30) < 2, np.arange(30), -1)
+    rows[-1] = rows[-2]
+
+    def travel(beta, rows):
+        config = forces.Config(2, beta=beta, attraction=FIELDS[name])
+        path = forces.simulate(forces.prepare(jax.random.key(0), rows), y, config, 4)
+        return jnp.sum((path.positions[-1] - rows) ** 2)
+
+    def push(beta, rows):
+        return jnp.sum(forces.force(rows, y >= 0, 1.0, beta, attraction=FIELDS[name]))
+
+    for loss in (travel, push):
+        by_beta, by_rows = jax.jit(jax.grad(loss, (0, 1)))(1.0, rows)
+        assert np.isfinite(by_rows).all()
+        slope = (loss(1.01, rows) - loss(0.99, rows)) / 0.02
+        np.testing.assert_allclose(by_beta, slope, rtol=0.05, atol=5e-3)

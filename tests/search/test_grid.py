@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
@@ -99,3 +100,28 @@ def test_a_grid_runs_while_the_user_has_turned_jit_off():
     with jax.disable_jit():
         found = search.grid(*arguments)
     np.testing.assert_allclose(found.probabilities, search.grid(*arguments).probabilities)
+
+
+def test_records_go_straight_into_a_data_frame():
+    def measure(model):
+        return {"error": (model.probabilities.argmax(axis=1) != TRUTH).mean()}
+
+    axes = {"lam": np.array([0.1, 1.0]), "y": YS, "key": [7, 8]}
+    config = clusterreg.Config(3)
+    found = search.grid(clusterreg, KEY, X, None, config, axes, measure=measure, n_clusters=3)
+    frame = pd.DataFrame(found.records)
+    assert list(frame) == [*axes, "steps", "converged", "failed", "unreached", "error"]
+    assert object not in list(frame.dtypes)
+    assert frame[list(axes)].to_numpy().tolist()[5] == [1.0, 0, 8]
+    np.testing.assert_array_equal(frame["error"], found.values["error"].ravel())
+
+
+def test_a_seed_on_the_key_axis_stands_for_its_key():
+    seeds, keys = (
+        search.grid(clusterreg, KEY, X, YS[0], clusterreg.Config(3), {"key": axis}, n_clusters=3)
+        for axis in (np.array([7, 8]), [jax.random.key(7), jax.random.PRNGKey(8)])
+    )
+    np.testing.assert_array_equal(seeds.probabilities, keys.probabilities)
+    assert np.any(seeds.probabilities[0] != seeds.probabilities[1])
+    assert [record["key"] for record in keys.records] == [0, 1]
+    np.testing.assert_array_equal(keys.records[1]["probabilities"], keys.probabilities[1])

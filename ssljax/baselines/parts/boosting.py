@@ -5,7 +5,7 @@ from typing import Any
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import jit, on_host, xp
+from ssljax.arrays import jit, xp
 from ssljax.baselines.parts.kernels import (
     KERNEL_WIDTH,
     KernelFeatures,
@@ -162,9 +162,8 @@ def ensemble(
         prepared.points, features.landmarks.points, coefficients, vote_weights, Ensemble.smoothing
     )
     probabilities = xp.where(y[:, None] >= 0, one_hot(y, n_classes), guess)
-    if not on_host():
-        reason = "A booster's probabilities count hard votes, so they have no gradient."
-        probabilities = without_gradient(probabilities, (prepared.points, vote_weights), reason)
+    reason = "A booster's probabilities count hard votes, so they have no gradient."
+    probabilities = without_gradient(probabilities, (prepared.points, vote_weights), reason)
     n_rounds = xp.sum(xp.any(steps > 0, axis=1), dtype=xp.int32)
     reached = reached_through(features, prepared.component, y) & near_labels(prepared.points, y)
     failed = failed | bad_labels(y, n_classes) | features.landmarks.frame.failed

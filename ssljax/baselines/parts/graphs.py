@@ -1,6 +1,9 @@
 """The label-free half of the graph methods: a neighbour graph, or the user's own."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import jax
 from jax import Array
@@ -10,8 +13,17 @@ from jax.typing import ArrayLike
 from ssljax.arrays import xp
 from ssljax.contract import pytree
 from ssljax.definitions import preparation
-from ssljax.geometry.frame import METRIC, fit_frame
-from ssljax.geometry.graph import Graph, components, from_edges, from_table, normalized, propagate
+from ssljax.geometry.frame import METRIC, Frame, fit_frame
+from ssljax.geometry.graph import (
+    Graph,
+    components,
+    entries_of,
+    from_table,
+    normalized,
+    propagate,
+    reweighted,
+    symmetric,
+)
 from ssljax.geometry.neighbors import (
     COUNTS,
     NEIGHBOR_SEARCH,
@@ -30,8 +42,8 @@ EDGE_WIDTH = setting(0.5, POSITIVE, "Smaller values favour the nearest neighbour
 GRAPH = setting(
     None,
     None,
-    "Your own non-negative weights (N, N), dense or ``BCOO``, in place of the neighbour graph. "
-    "They are made symmetric, and lose their diagonal.",
+    "In place of the neighbour graph, one from ``ssljax.graph``, or non-negative weights (N, N), "
+    "dense or ``BCOO``. They are made symmetric, and lose their diagonal. X may then be None.",
 )
 _PROBES = 8  # Sums over many paths hardly notice a missed neighbour, so the search can be brief.
 _LOG_RANGE = 12  # No edge is more than e^12 times weaker than one of the usual length.
@@ -58,21 +70,41 @@ def edge_weights(neighbors: Nearest, edge_width: ArrayLike) -> Array:
     """[N, k]: the weights of the edges to these ``neighbors``."""
     reach = local_scale(neighbors, neighbors.index.shape[1])
     squared = (neighbors.distance / reach[:, None]) * (neighbors.distance / reach[neighbors.index])
-    exponent = (squared - 1) / xp.square(xp.asarray(edge_width, xp.float32))
+    exponent = (squared - 1) / xp.square(xp.asarray(edge_width, squared.dtype))
     return xp.exp(-xp.clip(exponent, -4 * _LOG_RANGE, _LOG_RANGE))
 
 
-def own_graph(weights: Array | BCOO, n_rows: int) -> Graph:
-    """(W + W^T) / 2 without its diagonal, from a dense or a sparse W [N, N]."""
+def own_graph(weights: Array | BCOO | Graph, n_rows: int) -> Graph:
+    """(W + W^T) / 2 without its diagonal, in float32. A negative weight becomes NaN."""
     if weights.shape != (n_rows, n_rows):
         raise ValueError(f"graph must have shape {(n_rows, n_rows)}, not {weights.shape}.")
-    if isinstance(weights, BCOO):
-        (source, target), weight = xp.asarray(weights.indices).T, xp.asarray(weights.data)
+
+    def checked(row: Array, column: Array, weight: Array) -> Array:
+        return xp.where(row == column, 0, xp.where(weight < 0, xp.nan, weight)).astype(xp.float32)
+
+    if not isinstance(weights, Graph):
+        source, target, weight = entries_of(weights)
+        return symmetric(source, target, checked(source, target, weight), n_rows)
+    graph = reweighted(weights, checked)
+    return replace(graph, degree=propagate(graph, xp.ones((n_rows, 1), xp.float32))[:, 0])
+
+
+def rows_and_edges(
+    X: Array, metric: str, graph: Any, join: Callable[[Array], Graph]
+) -> tuple[PointCloud, Graph]:
+    """The rows in their frame, and the user's ``graph`` or else the one that ``join``s them.
+
+    X has no columns if a graph came alone. A graph's faults reach the report as those of X do.
+    """
+    if X.shape[1]:
+        frame, points = fit_frame(X, metric)
     else:
-        (source, target), weight = xp.indices(weights.shape).reshape(2, -1), weights.ravel()
-    weight = xp.where(source == target, 0, weight.astype(xp.float32) / 2)
-    ends = xp.minimum(xp.stack([source, target]), n_rows - 1)  # BCOO pads with (N, N).
-    return from_edges(ends.ravel(), ends[::-1].ravel(), xp.tile(weight, 2), n_rows)
+        frame, points = Frame(xp.zeros(0, xp.float32), xp.float32(1), metric=metric), X
+    if graph is None:
+        return PointCloud(frame, points), join(points)
+    edges = own_graph(graph, len(X))
+    scale = xp.where(xp.all(xp.isfinite(edges.degree)), frame.scale, xp.nan)
+    return PointCloud(replace(frame, scale=scale), points), edges
 
 
 @preparation(None)
@@ -82,7 +114,7 @@ def prepare(
     *,
     n_neighbors: Size = N_NEIGHBORS,
     edge_width: ArrayLike = EDGE_WIDTH,
-    graph: Array | BCOO | None = GRAPH,
+    graph: Array | BCOO | Graph | None = GRAPH,
     counts: Array | None = COUNTS,
     metric: str = METRIC,
     neighbor_search: str = NEIGHBOR_SEARCH,
@@ -108,13 +140,13 @@ def prepare(
     >>> spreading.train(key, prepared, y, spreading.Config(2)).probabilities.shape
     (6, 2)
     """
-    frame, points = fit_frame(X, metric)
-    if graph is None:
+
+    def join(points: Array) -> Graph:
         index, weight = neighbor_weights(key, points, n_neighbors, edge_width, neighbor_search)
-        edges = from_table(index, counted(index, weight, counts))
-    else:
-        edges = own_graph(graph, len(points))
-    return Prepared(PointCloud(frame, points), normalized(edges), components(edges))
+        return from_table(index, counted(index, weight, counts))
+
+    rows, edges = rows_and_edges(X, metric, graph, join)
+    return Prepared(rows, normalized(edges), components(edges))
 
 
 @jax.custom_jvp

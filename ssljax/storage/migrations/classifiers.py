@@ -42,4 +42,6 @@ def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     if "fence_reach" in tensors:
         tensors["fence_width"] = np.zeros_like(tensors["fence_reach"])
     structure = {"input": "features", "input_spread": None} | state["structure"]
+    if "network" in structure:  # ClusterReg did not record its partition.
+        structure["partitions"], tensors["beliefs"] = [], np.zeros(0, np.float32)
     return state | {"structure": structure, "tensors": tensors}

@@ -1,0 +1,55 @@
+"""Six partitions of the same rows, which share their costly work."""
+
+from jax import Array
+
+from ssljax.arrays import xp
+from ssljax.clustering.centroids import kmeans
+from ssljax.clustering.ellipsoids import gaussian_mixture, gustafson_kessel
+from ssljax.clustering.restarts import read_rows, result
+from ssljax.clustering.self_tuning import N_NEIGHBORS, neighbor_graph, rotated
+from ssljax.geometry.distances import matmul
+from ssljax.geometry.eigen import leading_eigenvectors, principal_axes
+from ssljax.geometry.graph import Links, from_table
+
+Plan = dict[int, tuple[str, ...]]  # For each K, the clusterers that make a partition of that size.
+
+_FINE = 30
+_AXES = {"kmeans": 32, "gaussian_mixture": 8, "gustafson_kessel": 8}  # Principal components.
+_MOST_STEPS = 50
+
+
+def plan(n_rows: int, n_classes: int) -> Plan:
+    """A cluster for each class, two for each, and many."""
+    fine = max(min(_FINE, n_rows // 6), 3 * n_classes)
+    sizes = [max(1, min(size, n_rows // 2)) for size in (n_classes, 2 * n_classes, fine)]
+    found: Plan = {sizes[0]: ("gaussian_mixture", "gustafson_kessel", "spectral")}
+    found.setdefault(sizes[1], ("kmeans", "spectral"))
+    found.setdefault(sizes[2], ("spectral",))
+    return found
+
+
+def partitions(
+    key: Array, X: Array, wanted: Plan, neighbor_search: str, counts: Array | None
+) -> tuple[list[Array], Links]:
+    """For each K of the plan, memberships [clusterers, N, K]; and the graph that spectral cuts.
+
+    One set of eigenvectors serves every spectral partition. The other clusterers see only the
+    leading principal components, where they are quicker and meet less noise.
+    """
+    _, points = read_rows(X, max(wanted))
+    links = neighbor_graph(key, points, N_NEIGHBORS, neighbor_search, counts)
+    graph = from_table(links.index, links.weight)
+    vectors = leading_eigenvectors(key, graph, max(wanted)).vectors
+    components = matmul(points, principal_axes(key, points, max(_AXES.values()))[1])
+
+    def memberships(name: str, size: int) -> Array:
+        if name == "spectral":
+            return rotated(key, vectors[:, :size], 3 if size < _FINE else 1).memberships
+        rows = components[:, : _AXES[name]]
+        if name == "kmeans":
+            return kmeans(key, rows, size, n_restarts=5, max_iter=_MOST_STEPS).memberships
+        clusterer = gaussian_mixture if name == "gaussian_mixture" else gustafson_kessel
+        return clusterer(key, rows, size, n_restarts=1, max_iter=_MOST_STEPS).memberships
+
+    found = [xp.stack([memberships(name, K) for name in names]) for K, names in wanted.items()]
+    return result(X, found), links

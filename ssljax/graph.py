@@ -1,0 +1,286 @@
+"""Sparse symmetric graphs, for a method of your own.
+
+Everything here works under ``jit``, ``vmap`` and ``grad``. A graph is a pytree, and ``g.degree``
+holds the N row sums of its weights W. Every graph method takes it as ``graph=``.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.experimental.sparse import BCOO, BCSR
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
+from scipy import sparse
+
+from ssljax.baselines.parts.graphs import flow, neighbor_weights
+from ssljax.contract import check_rows, floats
+from ssljax.docstrings import documented
+from ssljax.geometry import graph as strips
+from ssljax.geometry.frame import fit_frame
+from ssljax.geometry.graph import Graph
+from ssljax.geometry.solve import differentiable_solve
+
+__all__ = ["from_adjacency", "knn", "propagate", "solve", "to_bcoo"]
+
+_symmetric = jax.jit(strips.symmetric, static_argnums=3)
+
+
+def _check(g: Any, values: Array | None = None, name: str = "") -> None:
+    if not isinstance(g, Graph):
+        raise TypeError(f"g must come from graph.knn or graph.from_adjacency, not be a {type(g)}.")
+    if g.degree.ndim != 1:
+        raise ValueError("g holds several graphs. Map over them with jax.vmap.")
+    if values is not None and values.shape[:1] != g.degree.shape:
+        raise ValueError(f"{name} must have a row for each of {g.shape[0]} nodes: {values.shape}.")
+
+
+def _is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+@partial(jax.jit, static_argnames=("n_neighbors", "metric", "neighbor_search"))
+@documented()
+def knn(
+    key: Array,
+    X: Array,
+    *,
+    n_neighbors: int = 10,
+    edge_width: ArrayLike = 0.5,
+    metric: str = "euclidean",
+    neighbor_search: str = "auto",
+) -> Graph:
+    r"""Join each row to its nearest rows, as harmonic functions, spreading and Poisson learning do.
+
+    .. math::
+
+        A_{ij} = \exp\left(\frac{1}{w^2} \Bigl(1 - \frac{d_{ij}^2}{r_i r_j}\Bigr)\right), \qquad
+        W = \frac{A + A^\top}{2}
+
+    Here j is a neighbour of i, w is ``edge_width``, and r is a row's distance to its last
+    neighbour. So an edge of that length has A = 1. The exponent is kept from -12 to 48. Gradients
+    hold the neighbours fixed. A NaN in X gives NaN weights.
+
+    Parameters
+    ----------
+    {key and X}
+    n_neighbors : int, default=10
+        Edges from each row, and at most N - 1. Static.
+    edge_width : float, default=0.5
+        Smaller values favour the nearest neighbours more. ``inf`` gives every A = 1.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        ``"cosine"`` first gives each row unit length. Static.
+    neighbor_search : {"auto", "exact", "approximate"}, default="auto"
+        ``"auto"`` is exact up to 20,000 rows, or 2,000,000 on an accelerator. Static.
+
+    Returns
+    -------
+    graph
+        Of the N rows.
+
+    Examples
+    --------
+    {six rows}
+    >>> from ssljax import graph
+    >>> graph.knn(key, X, n_neighbors=2, edge_width=jnp.inf).degree.tolist()
+    [2.0, 2.0, 2.0, 2.0, 2.0, 2.0]
+    """
+    check_rows(X)
+    frame, points = fit_frame(floats(X), metric, keep_precision=True)
+    k = min(n_neighbors, len(X) - 1)
+    index, weight = neighbor_weights(key, points, k, edge_width, neighbor_search)
+    return strips.from_table(index, jnp.where(frame.failed, jnp.nan, weight))
+
+
+def from_adjacency(W: Any) -> Graph:
+    """The graph with the weights ``(W + W^T) / 2``, which are W's own if it is symmetric.
+
+    Repeated entries add up. The diagonal stays, though the library's methods ignore it. A dense W
+    that is traced keeps all its N x N entries, since any may have a gradient.
+
+    Parameters
+    ----------
+    W : matrix of shape (N, N)
+        Finite weights of 0 or more: dense, a SciPy sparse matrix, or a ``BCOO`` or ``BCSR``.
+        Compiled code cannot check them; there others make a method's ``report.failed`` True.
+
+    Returns
+    -------
+    graph
+        Of N nodes.
+
+    Examples
+    --------
+    >>> from ssljax import graph
+    >>> graph.from_adjacency([[0, 1, 0], [1, 0, 2], [0, 2, 0]]).degree.tolist()
+    [1.0, 3.0, 2.0]
+    """
+    if isinstance(W, Graph):
+        return W
+    if isinstance(W, BCSR):
+        W = W.to_bcoo()
+    if not (isinstance(W, BCOO) or sparse.issparse(W)):
+        W = jnp.asarray(W) if _is_traced(W) else np.asarray(W, np.float64)
+    if len(W.shape) != 2 or W.shape[0] != W.shape[1] or not W.shape[0]:
+        raise ValueError(f"W must have shape (N, N), not {W.shape}.")
+    if isinstance(W, BCOO | jax.Array):
+        source, target, weight = strips.entries_of(W)
+    else:
+        W = sparse.coo_array(W.astype(np.float64) if sparse.issparse(W) else W)
+        # A loop of weight 0 serves a graph without edges.
+        source, target, weight = (np.append(part, 0) for part in (W.row, W.col, W.data))
+    if not _is_traced(weight):
+        weight = np.asarray(weight)
+        if not np.all(np.isfinite(weight) & (weight >= 0)):
+            raise ValueError("W must hold finite weights of 0 or more, with 0 for no edge.")
+    return _symmetric(source, target, floats(weight), W.shape[0])
+
+
+def to_bcoo(g: Graph) -> BCOO:
+    """The weights W as JAX's sparse matrix, with each edge once in each direction.
+
+    Parameters
+    ----------
+    g : graph
+        From ``knn`` or ``from_adjacency``.
+
+    Returns
+    -------
+    BCOO of shape (N, N)
+        For a traced graph the number of edges is not known, so its spare entries are JAX's padding:
+        the value 0, at the place (N, N).
+
+    Examples
+    --------
+    >>> from ssljax import graph
+    >>> graph.to_bcoo(graph.from_adjacency([[0, 4], [0, 0]])).todense().tolist()
+    [[0.0, 2.0], [2.0, 0.0]]
+    """
+    _check(g)
+    if _is_traced(g):
+        source, target, weight = strips.edges_of(g)
+        ends = jnp.where(weight[:, None] != 0, jnp.column_stack([source, target]), g.shape[0])
+        return BCOO((weight, ends), shape=g.shape).sum_duplicates(len(ends), remove_zeros=False)
+    with jax.ensure_compile_time_eval():
+        source, target, weight = map(np.asarray, strips.edges_of(g))
+    matrix = sparse.csr_array((weight, (source, target)), shape=g.shape)
+    matrix.eliminate_zeros()
+    return BCOO.from_scipy_sparse(matrix)
+
+
+@jax.jit
+def propagate(g: Graph, F: ArrayLike) -> Array:
+    """``W @ F``: each node gets the weighted sum of its neighbours' values.
+
+    Parameters
+    ----------
+    g : graph
+        From ``knn`` or ``from_adjacency``.
+    F : array of shape (N, ...)
+        Values at the nodes.
+
+    Returns
+    -------
+    array of shape (N, ...)
+        The product.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from ssljax import graph
+    >>> path = graph.from_adjacency([[0, 1, 0], [1, 0, 2], [0, 2, 0]])
+    >>> graph.propagate(path, jnp.array([1.0, 0.0, 10.0])).tolist()
+    [0.0, 21.0, 0.0]
+    """
+    values = floats(F)
+    _check(g, values, "F")
+    return flow(g, values.reshape(len(values), -1)).reshape(values.shape)
+
+
+def _scaled_system(g: Graph, inverse_root: Array, v: Array) -> Array:
+    """``(I - M^-1/2 W M^-1/2) v``, for M = D + diag(diagonal)."""
+    return v - inverse_root * flow(g, inverse_root * v)
+
+
+@jax.jit
+def solve(
+    g: Graph,
+    B: ArrayLike,
+    *,
+    diagonal: ArrayLike = 0.0,
+    tolerance: ArrayLike = 1e-5,
+    max_iter: ArrayLike = 5000,
+) -> tuple[Array, Array]:
+    """Solve ``(D - W + diag(diagonal)) U = B`` by conjugate gradients, where D holds the degrees.
+
+    On a connected part of the graph whose ``diagonal`` is all 0, a solution exists only if B sums
+    to 0 there. Then U is the one whose mean, weighted by degree, is 0. Otherwise U solves the
+    system for B less its sum, shared out by degree, and ``converged`` is False.
+
+    A gradient costs one more solve, and no memory for the steps.
+
+    Parameters
+    ----------
+    g : graph
+        From ``knn`` or ``from_adjacency``.
+    B : array of shape (N, ...)
+        The right sides.
+    diagonal : float or array of shape (N,), default=0.0
+        0 or more. A large value at a node, with B that many times its label, pins it to the label.
+    tolerance : float, default=1e-5
+        The share of the first residual that may be left, in each column.
+    max_iter : int, default=5000
+        The most steps.
+
+    Returns
+    -------
+    U : array of shape (N, ...)
+        The solution.
+    converged : boolean scalar
+        False if there is no solution, or if it was not reached.
+
+    Examples
+    --------
+    >>> import jax.numpy as jnp
+    >>> from ssljax import graph
+    >>> path = graph.from_adjacency([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    >>> U, converged = graph.solve(path, jnp.array([1.0, 0.0, -1.0]), diagonal=1.0)
+    >>> [round(float(u), 3) + 0 for u in U], bool(converged)
+    ([0.5, 0.0, -0.5], True)
+    """
+    given = floats(B)
+    _check(g, given, "B")
+    if jnp.shape(diagonal) not in ((), g.degree.shape):
+        raise ValueError(f"diagonal must be a number or {g.degree.shape}: {jnp.shape(diagonal)}.")
+    dtype, n_nodes = jnp.result_type(given, g.degree), len(given)
+    right = given.reshape(n_nodes, -1).astype(dtype)
+    added = jnp.broadcast_to(jnp.asarray(diagonal, dtype), n_nodes)
+    mass = jnp.where(g.degree + added == 0, 1, g.degree + added)[:, None]
+
+    part = strips.components(jax.lax.stop_gradient(g))
+    is_singular = ~strips.reached_by(part, added != 0)[:, None]
+
+    def total(values: Array) -> Array:
+        """For each node, the sum over its part if that is singular, and else 0."""
+        return jnp.where(is_singular, jax.ops.segment_sum(values, part, n_nodes)[part], 0)
+
+    volume = jnp.where(is_singular, total(mass), 1)
+    surplus = total(right)
+    is_solvable = jnp.abs(surplus) <= jnp.maximum(tolerance, 1e-5) * total(jnp.abs(right))
+
+    # Measured from Jacobi's guess, the residual is not drowned by the large entries of pinned rows.
+    inverse_root = jax.lax.rsqrt(mass)
+    guess = (right - surplus * mass / volume) / mass
+    solution = differentiable_solve(
+        Partial(_scaled_system, g, inverse_root),
+        inverse_root * flow(g, guess),
+        tolerance=tolerance,
+        max_steps=max_iter,
+    )
+    U = guess + inverse_root * solution.x
+    U -= total(mass * U) / volume
+    converged = solution.converged & jnp.all(is_solvable & jnp.isfinite(U)) & jnp.all(added >= 0)
+    return U.reshape(given.shape), converged
