@@ -21,7 +21,7 @@ from jax import Array
 from jax.scipy.linalg import cho_factor, cho_solve
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
+from ssljax.arrays import stage, xp
 from ssljax.baselines.parts import graphs
 from ssljax.baselines.parts.answers import CLASS_SHARES, class_shares
 from ssljax.baselines.parts.kernels import (
@@ -134,6 +134,7 @@ class _Descent(NamedTuple):
     settled: Array
 
 
+@stage
 def _descend(
     features: Array, weight: Array, y: Array, signs: Array, means: Array, config: Config
 ) -> tuple[Array, Array, Array]:
@@ -194,9 +195,9 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     signs = 2 * one_hot(y, config.n_classes).T[:n_machines] - 1
     means = 2 * class_shares(config.class_shares, y, config.n_classes)[:n_machines] - 1
     w, steps, converged = _descend(features, prepared.weight, y, signs, means, config)
-    bias = means - matmul(w, jnp.mean(features, axis=0))
+    bias = means - matmul(w, xp.mean(features, axis=0))
     if config.n_classes == 2:
-        w, bias = jnp.concatenate([w, -w]), jnp.concatenate([bias, -bias])
+        w, bias = xp.concatenate([w, -w]), xp.concatenate([bias, -bias])
     reached = reached_through(prepared.features, prepared.component, y)
     reached &= near_labels(prepared.points, y)
     failed = bad_labels(y, config.n_classes) | prepared.features.landmarks.frame.failed

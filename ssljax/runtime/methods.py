@@ -13,7 +13,7 @@ from jax.tree_util import Partial
 
 from ssljax import auto, clusterreg
 from ssljax.backend import on_accelerator
-from ssljax.baselines import mcssb, regboost
+from ssljax.baselines import mcssb, regboost, tsvm
 from ssljax.clustering import several
 from ssljax.clusterreg.method import descend, train_by
 from ssljax.clusterreg.objective import Terms
@@ -31,8 +31,8 @@ Training = tuple[Any, Any]  # The labels and the ``Config``.
 
 _MOST_HOST_ENTRIES = 2**22  # Beyond, an accelerator soon makes up for compiling all of a fit.
 _SMALL_FIT = 2**26  # A larger one has no idle core, and may yet be refused for want of memory.
-# These are many large products, which a compiler would take seconds over and not speed up.
-_TRAINED_ON_HOST = auto, mcssb, regboost
+# Outside their stages these are large products, which a compiler would not speed up.
+_TRAINED_ON_HOST = auto, mcssb, regboost, tsvm
 
 
 def is_ours(method: Any) -> bool:

@@ -1,9 +1,9 @@
 """From labels to class shares, and from scores to probabilities."""
 
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from ssljax.arrays import xp
 from ssljax.contract import one_hot
 from ssljax.settings import setting
 
@@ -20,12 +20,12 @@ def class_shares(
 ) -> Array:
     """[G], summing to 1: the ``given`` shares, or else from the labels' counts plus a few more."""
     if given is None:
-        shares = jnp.sum(one_hot(y, n_classes), axis=0) + jnp.float32(pseudo_count)
+        shares = xp.sum(one_hot(y, n_classes), axis=0) + xp.float32(pseudo_count)
     else:
-        shares = jnp.asarray(given, jnp.float32)
+        shares = xp.asarray(given, xp.float32)
         if shares.shape != (n_classes,):
             raise ValueError(f"class_shares must have shape ({n_classes},), not {shares.shape}.")
-    return shares / jnp.sum(shares)
+    return shares / xp.sum(shares)
 
 
 def answer(mass: Array, y: Array, reached: Array) -> Array:
@@ -34,9 +34,9 @@ def answer(mass: Array, y: Array, reached: Array) -> Array:
     A row that no label reached gets the classes' shares among the labels.
     """
     n_classes = mass.shape[1]
-    mass = jnp.maximum(mass, 0)
-    total = jnp.sum(mass, axis=1, keepdims=True)
+    mass = xp.maximum(mass, 0)
+    total = xp.sum(mass, axis=1, keepdims=True)
     informed = reached[:, None] & (total != 0)
-    total = jnp.where(informed, total, 1)  # Else 0 / 0 would put NaN in every gradient.
-    guess = jnp.where(informed, mass / total, class_shares(None, y, n_classes))
-    return jnp.where(y[:, None] >= 0, one_hot(y, n_classes), guess)
+    total = xp.where(informed, total, 1)  # Else 0 / 0 would put NaN in every gradient.
+    guess = xp.where(informed, mass / total, class_shares(None, y, n_classes))
+    return xp.where(y[:, None] >= 0, one_hot(y, n_classes), guess)

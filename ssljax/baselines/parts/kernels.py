@@ -4,8 +4,6 @@ With m landmark rows Z, ``features = k(X, Z) k(Z, Z)^-1/2`` (Nyström). That tak
 and is the exact kernel when every row is a landmark.
 """
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -97,8 +95,8 @@ def linear_model(
     features: KernelFeatures, weights: Array, bias: Array, y: Array, report: Report
 ) -> KernelModel:
     """The model whose scores are ``features @ weights + bias``, for weights [m, G]."""
-    mass = jax.nn.softmax(_SHARPNESS * (matmul(features.values, weights) + bias))
-    probabilities = answer(mass, y, jnp.ones(len(y), bool))
+    mass = xp.softmax(_SHARPNESS * (matmul(features.values, weights) + bias))
+    probabilities = answer(mass, y, xp.ones(len(y), bool))
     coefficients = matmul(features.projection, weights)
     return KernelModel(probabilities, report, features.landmarks, coefficients, bias)
 
