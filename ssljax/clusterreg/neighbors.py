@@ -16,7 +16,7 @@ from ssljax.clustering.profiles import profiles
 from ssljax.contract import pytree
 from ssljax.geometry import pairs
 from ssljax.geometry.blocks import map_blocks, take
-from ssljax.geometry.distances import closeness, distances_by_differences, matmul
+from ssljax.geometry.distances import closeness, distances_with_ties, matmul
 from ssljax.geometry.frame import fit_frame
 
 
@@ -51,7 +51,7 @@ class Neighbors:
 def product(d_max: Array, a: Array, b: Array) -> Array:
     """[..., M, N]: r * s between ``profiles``. Eq. 4's d_min is 0, from a row and itself."""
     r = matmul(a[..., 1, :], b[..., 1, :].mT)
-    s = 1 - distances_by_differences(a[..., 0, :], b[..., 0, :]) / d_max
+    s = 1 - distances_with_ties(a[..., 0, :], b[..., 0, :]) / d_max
     return r * s
 
 

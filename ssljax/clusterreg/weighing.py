@@ -21,7 +21,7 @@ from ssljax.geometry.isolation import near_labels
 from ssljax.geometry.loops import concatenated, over_each
 
 _TEMPERATURE = 0.4  # Times the root of the number of labels.
-_SMOOTHEST = 0.003  # Labels that are less rough than this earn no more belief.
+_SMOOTHEST = 0.001  # Labels that are less rough than this earn no more belief.
 _DECAY_SLOPE = 20
 _SUPERVISED_SHARE, _SUPERVISED_DECAY = 0.35, 2.0
 # Averaged over one partition after another, the pseudo-labels would blur until one class had all.

@@ -27,8 +27,15 @@ def squared_distances(a: Array, b: Array) -> Array:
     return xp.maximum(lengths - 2 * matmul(a, b.T), 0)
 
 
-def distances_by_differences(a: Array, b: Array) -> Array:
-    """[..., M, D], [..., N, D] -> [..., M, N]. Slower than a product, but true to near pairs."""
+def distances_with_ties(a: Array, b: Array) -> Array:
+    """[..., M, D], [..., N, D] -> [..., M, N], where equal rows are at exactly 0.
+
+    Many wide rows are compared by a product. It cannot tell a thousandth of their length from 0.
+    """
+    if a.ndim == 2 and a.shape[1] > 2 * _FEW_COLUMNS:
+        lengths = xp.squared_lengths(a)[:, None] + xp.squared_lengths(b)
+        squares = lengths - 2 * matmul(a, b.T)
+        return safe_sqrt(xp.where(squares > 4 * xp.finfo(a.dtype).eps * lengths, squares, 0))
 
     def add(total: Array, columns: tuple[Array, Array]) -> tuple[Array, None]:
         return total + xp.square(columns[0][..., None] - columns[1][..., None, :]), None
