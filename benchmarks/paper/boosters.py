@@ -13,6 +13,7 @@ from benchmarks.datasets import UCI, percent_error
 from benchmarks.paper.commands import arguments, output
 from benchmarks.paper.stored import remembered
 from benchmarks.paper.uci_tables import PERCENTS, read
+from benchmarks.tables.few_labels import errors_by_labels, print_losses, table_names
 from ssljax import MCSSBClassifier, RegBoostClassifier
 from ssljax.evaluation import inductive_errors, label_splits, results_table
 
@@ -78,14 +79,26 @@ def uci(args: Namespace) -> None:
         print_means(rows | {"mean": mean})
 
 
+def tables(data: Path) -> None:
+    """Standardised, with 3 and 10 labels a class."""
+    models, per_class = MODELS | {"Logistic regression": LINEAR}, (3, 10)
+    errors = partial(errors_by_labels, models, data, per_class, scaled=True)
+    found = {name: errors(name) for name in table_names(data)}
+    rows = [f"Tables, {n} labels a class" for n in per_class]
+    print(results_table(np.mean(list(found.values()), axis=0), rows, list(models)), end="\n\n")
+    print_losses(found, per_class)
+
+
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--data", type=Path, help="the folder that holds uci/NAME.csv")
+    parser.add_argument("--data", type=Path, help="the folder that holds uci/ and tables/")
     args = parser.parse_args()
     filterwarnings("ignore", "No label reached")
     shapes(args)
     if args.data or args.quick:
         uci(args)
+    if args.data:
+        tables(args.data)
 
 
 if __name__ == "__main__":

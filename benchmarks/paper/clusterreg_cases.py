@@ -1,19 +1,17 @@
-"""The cases of the ClusterReg paper's Figs. 1-4 beside TSVM, Fig. 6, and the defaults."""
+"""The cases of the ClusterReg paper's Figs. 1-4 beside TSVM, and of its Fig. 6."""
 
 import warnings
 from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
-from sklearn.datasets import load_digits
-from sklearn.linear_model import LogisticRegression
 
 from benchmarks.datasets import percent_error
 from benchmarks.paper import toys
 from benchmarks.paper.commands import arguments, output
 from ssljax import ClusterRegClassifier, TSVMClassifier, plot
 from ssljax.datasets import load_book
-from ssljax.evaluation import Comparison, compare, label_splits, results_table
+from ssljax.evaluation import Comparison, compare, results_table
 
 PAPER = {"init": "clusters", "weight_decay": 0, "hidden_units": 10, "max_iter": 50}
 
@@ -46,26 +44,6 @@ def figures(n_draws: int) -> plt.Figure:
     return figure
 
 
-def defaults(n_draws: int) -> None:
-    moons = [toys.moons(seed) for seed in range(n_draws)]
-    X, truth = load_digits(return_X_y=True)
-    cases = {
-        "two moons, 1 label a class": [(toy.X, toy.truth, toy.y) for toy in moons],
-        "digits, 3 labels a class": [
-            (X, truth, y) for y in label_splits(truth, per_class=3, n_splits=n_draws)
-        ],
-    }
-
-    def errors(X: np.ndarray, truth: np.ndarray, y: np.ndarray) -> np.ndarray:
-        supervised = LogisticRegression(max_iter=1000).fit(X[y >= 0], y[y >= 0]).predict(X)
-        return percent_error([ClusterRegClassifier().fit(X, y).transduction_, supervised], truth, y)
-
-    table = [np.mean([errors(*draw) for draw in draws], axis=0) for draws in cases.values()]
-    print(
-        results_table(table, list(cases), ["defaults", "logistic regression"], digits=1), end="\n\n"
-    )
-
-
 def figure_6() -> None:
     records = []
     for name, n_clusters in (("g241c", 2), ("g241d", 4)):
@@ -84,7 +62,6 @@ def main() -> None:
     warnings.simplefilter("ignore")
     figures(1 if args.quick else 10).savefig(output(args) / "figures_1_to_4.png", dpi=70)
     if not args.quick:
-        defaults(10)
         figure_6()
 
 

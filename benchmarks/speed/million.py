@@ -21,7 +21,7 @@ from benchmarks.timing import machine
 
 HERE = Path(ssljax.__file__).parents[1]
 LARGE = (
-    'ClusterRegClassifier(clusterer="kmeans")',
+    "ClusterRegClassifier()",
     "PoissonLearningClassifier()",
     "AutoClassifier()",
 )
@@ -83,6 +83,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
     parser.add_argument("--release", type=Path, help="the folder of the release to run beside")
     parser.add_argument("--seed", type=int, default=0, help="of the classes and their labels")
+    parser.add_argument("--estimators", nargs="+", default=LARGE, help="as calls")
     args = parser.parse_args()
     codes = [HERE] if args.release is None else [HERE, args.release]
     print(machine())
@@ -91,7 +92,7 @@ def main() -> None:
         X, truth, y = case = bent_classes(n_rows, args.seed)
         nearest = KNeighborsClassifier(1).fit(X[y >= 0], y[y >= 0]).predict(X)
         print(f"The nearest label, {n_rows:,} rows: {percent_error(nearest, truth, y):.1f}% error")
-        for estimator in LARGE:
+        for estimator in args.estimators:
             report(codes if n_rows > 20_000 else codes[:1], estimator, case)
 
 

@@ -20,7 +20,7 @@ HERE = Path(ssljax.__file__).parents[1]
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
 ESTIMATORS = ("AutoClassifier", "ClusterRegClassifier")
 # Each is one row and one column past a bucket.
-WORST_PADDING = ("257x65x3", "1025x65x5", "2049x17x3")
+WARM = ("257x65x3", "1025x65x5", "2049x17x3", "1500x241x2")
 LARGE = "70000x50x10"
 
 
@@ -85,7 +85,7 @@ def main() -> None:
     codes = [HERE] if args.release is None else [HERE, args.release]
     runs = {
         "cold": (cold_cases, tables),
-        "warm": (warm_cases, WORST_PADDING),
+        "warm": (warm_cases, WARM),
         "large": (warm_cases, (LARGE,)),
     }
     for name in args.estimators:
