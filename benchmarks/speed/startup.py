@@ -19,7 +19,7 @@ from benchmarks.timing import machine
 HERE = Path(ssljax.__file__).parents[1]
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
 ESTIMATORS = ("AutoClassifier", "ClusterRegClassifier")
-# Each is one row and one column past a bucket.
+# The first three are one row and one column past a bucket.
 WARM = ("257x65x3", "1025x65x5", "2049x17x3", "1500x241x2")
 LARGE = "70000x50x10"
 

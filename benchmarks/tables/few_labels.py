@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 
 from ssljax.evaluation import compare, label_splits
 
-N_SPLITS = 3
+N_SPLITS = 5
 
 
 def table_names(data: Path) -> list[str]:

@@ -7,9 +7,7 @@ weighted sum. The other minimises Eq. 8 for a single cluster, where P is 0 and o
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any
 
-import jax
 from jax import Array
 
 from ssljax.clustering.evidence import log_evidence, roughness
@@ -20,10 +18,8 @@ from ssljax.clusterreg.start_and_finish import End, Guess, finish, first_guess, 
 from ssljax.geometry.isolation import near_labels
 from ssljax.geometry.loops import concatenated, over_each
 
-_TEMPERATURE = 0.4  # Times the root of the number of labels.
+_TEMPERATURE = 0.3  # Times the root of the number of labels.
 _SMOOTHEST = 0.001  # Labels that are less rough than this earn no more belief.
-_DECAY_SLOPE = 20
-_SUPERVISED_SHARE, _SUPERVISED_DECAY = 0.35, 2.0
 # Averaged over one partition after another, the pseudo-labels would blur until one class had all.
 _ANCHOR = 0.75
 
@@ -35,9 +31,9 @@ def beliefs(evidence: Array, rough: Array, y: Array) -> Array:
     return mass / mass.sum()
 
 
-def decay_for(rough: Array) -> Array:
-    """Classes with empty space between them need a sharp network, and others a smooth one."""
-    return (_DECAY_SLOPE * rough**2).clip(LEAST_DECAY, 1)
+def decays(rough: Array) -> tuple[Array, Array]:
+    """The two networks' weight decays. Classes with empty space between them need little."""
+    return LEAST_DECAY + 5 * rough**2, 1.5 + 4 * rough
 
 
 def train_on_several(
@@ -62,13 +58,9 @@ def train_on_several(
         own = dataclasses.replace(config, weight_decay=decay)
         return descend(key, first._replace(terms=terms), points, y, own)
 
-    decay: Any = decay_for((belief * rough).sum(keepdims=True))
-    members = concatenated([(decay < 0, decay), (decay >= 0, 0 * decay + _SUPERVISED_DECAY)])
-    ends = over_each(train_member, members)
-
-    def mean(both: Array) -> Array:
-        return (1 - _SUPERVISED_SHARE) * both[0] + _SUPERVISED_SHARE * both[1]
-
-    network, params = averaged(network, ends.params, _SUPERVISED_SHARE)
-    end = End(params, *jax.tree.map(mean, (ends.after, ends.before)), ends.overflowed.any())
+    rough = (belief * rough).sum(keepdims=True)
+    clustered, supervised = decays(rough)
+    ends = over_each(train_member, concatenated([(rough < 0, clustered), (rough >= 0, supervised)]))
+    network, params = averaged(network, ends.params)
+    end = End(params, ends.after.mean(axis=0), ends.before.mean(axis=0), ends.overflowed.any())
     return finish(prepared.frame, report, network, end, prepared.partitions, belief)

@@ -16,7 +16,7 @@ from benchmarks.paper import toys
 from ssljax import ClusterRegClassifier, clusterreg
 from ssljax.clustering.evidence import log_evidence, roughness
 from ssljax.clustering.several import plan
-from ssljax.clusterreg import method, weighing
+from ssljax.clusterreg import method
 from ssljax.evaluation import label_splits
 from ssljax.geometry.graph import Links
 from tests.cases import TRUTH, X, Y
@@ -99,10 +99,6 @@ def test_the_networks_train_on_the_partitions_losses_and_on_the_labels_alone(pre
         terms, labels = clusterreg.training.all_terms(first), first.labels.reshape(-1, 2)
         found = clusterreg.objective.mean_loss(logits, terms, labels, clusterreg.cross_entropy)
         np.testing.assert_allclose([found, decay], [loss, 0.3], rtol=1e-4)
-
-
-def test_the_decay_follows_the_roughness():
-    assert weighing.decay_for(np.array([0, 0.1, 0.9])) == pytest.approx([0.001, 0.2, 1])
 
 
 @pytest.mark.parametrize(
