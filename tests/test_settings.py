@@ -7,7 +7,14 @@ import pytest
 from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.settings import declarations
 
-GIVEN_TO_FIT_OR_COUNTED = {"graph", "memberships", "counts", "max_labels", "max_anchors"}
+GIVEN_TO_FIT_OR_COUNTED = {
+    "graph",
+    "memberships",
+    "counts",
+    "max_labels",
+    "max_anchors",
+    "n_classes",
+}
 OF_ESTIMATORS_ALONE = {"unlabelled", "verbose", "random_state", "warm_start", "max_unlabelled"}
 
 

@@ -1,11 +1,11 @@
-"""What speaks for a partition: that it explains the labels, and that it cuts few edges."""
+"""What speaks for a partition: that it explains the labels, cuts few edges, and beats a rival."""
 
 from jax import Array
 
 from ssljax.arrays import xp
 from ssljax.contract import one_hot
 from ssljax.geometry.blocks import take
-from ssljax.geometry.distances import matmul
+from ssljax.geometry.distances import matmul, squared_distances
 from ssljax.geometry.graph import Links
 
 
@@ -32,3 +32,27 @@ def roughness(links: Links, labels: Array) -> Array:
     variance = matmul(share, xp.squared_lengths(labels - matmul(share, labels)))
     along = xp.sum(weight * xp.squared_lengths(take(labels, links.index) - labels[:, None]))
     return (along + 1e-6) / (2 * variance + 1e-6)
+
+
+def share_explained(evidence: Array, y: Array, n_classes: int) -> Array:
+    """From 0 to 1: how much of the labels' entropy a partition of this ``evidence`` removes."""
+    counts = xp.sum(one_hot(y, n_classes), axis=0)
+    entropy = xp.sum(counts * xp.log(xp.maximum(xp.sum(counts), 1) / xp.maximum(counts, 1)))
+    return xp.clip((entropy + evidence) / xp.maximum(entropy, 1e-3), 0, 1)
+
+
+def skill_of_means(points: Array, y: Array, n_classes: int) -> Array:
+    """From 0 to 1: how many of a constant guess's errors the nearest class mean avoids.
+
+    Each labelled row is left out of its own class's mean. A class's only label cannot be.
+    """
+    labels = one_hot(y, n_classes)
+    counts = xp.sum(labels, axis=0)
+    means = matmul(labels.T, points) / xp.maximum(counts, 1)[:, None]
+    # Without the row, its class's mean is n / (n - 1) times as far from it.
+    stretch = 1 + labels / xp.maximum(counts - 1, 1)
+    squares = xp.where(counts > 0, squared_distances(points, means) * stretch**2, xp.inf)
+    tested = labels * (counts > 1)
+    n_wrong = xp.sum(tested * (xp.argmin(squares, axis=1) != y)[:, None])
+    n_by_chance = xp.sum(tested) - xp.max(xp.sum(tested, axis=0))
+    return xp.clip((n_by_chance - n_wrong) / xp.maximum(n_by_chance, 1), 0, 1)

@@ -12,6 +12,7 @@ from ssljax.clustering.restarts import best_run, sample_rows
 from ssljax.contract import floats
 from ssljax.geometry.distances import matmul, random_planes, squared_distances
 from ssljax.geometry.frame import Frame
+from ssljax.geometry.loops import concatenated
 
 Params = dict[str, Array]
 
@@ -188,16 +189,16 @@ def for_rows(params: Params, frame: Frame) -> Params:
     return params | {f"{layer}_weight": weight, f"{layer}_bias": bias}
 
 
-def averaged(network: Network, members: Params) -> tuple[Network, Params]:
-    """One network whose logits are the mean of the ``members``', which lie along a first axis.
+def blended(network: Network, pair: Params, share: Array) -> tuple[Network, Params]:
+    """One network whose logits are the mean of a ``pair``'s, with this ``share`` for the second.
 
-    MLPs stand side by side in a wider one. The others differ only in their linear layer.
+    Two MLPs stand side by side in a wider one. Two of the others differ only in a linear layer.
     """
-    params = {name: stack.mean(axis=0) for name, stack in members.items()}
+    params = {name: both[0] + share * (both[1] - both[0]) for name, both in pair.items()}
     if not isinstance(network, MLP):
         return network, params
-    n_members, n_classes, n_units = members["output_weight"].shape
-    params["hidden_weight"] = members["hidden_weight"].reshape(n_members * n_units, -1)
-    params["hidden_bias"] = members["hidden_bias"].ravel()
-    output = members["output_weight"].swapaxes(0, 1).reshape(n_classes, -1)
-    return MLP(hidden_units=n_members * n_units), params | {"output_weight": output / n_members}
+    for name in ("hidden_weight", "hidden_bias"):
+        params[name] = concatenated(list(pair[name]))
+    first, second = pair["output_weight"]
+    params["output_weight"] = concatenated([(1 - share) * first.T, share * second.T]).T
+    return MLP(hidden_units=2 * network.hidden_units), params

@@ -19,6 +19,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
+from ssljax.backend import on_accelerator
 from ssljax.clusterreg.networks import Params, zero_layer
 from ssljax.clusterreg.objective import weighted_labels
 from ssljax.clusterreg.problem import PRETRAINING, Config
@@ -233,7 +234,11 @@ def scg_trainer(first: Start, points: Array, y: Array, config: Config) -> Traine
             labels = jnp.where(number < n_pretraining, held, refreshed(first, logits(carry), y))
             return shard_rows(weighted_labels(terms, labels)).T
 
-        targets = lax.cond((number == 0) | (number >= n_pretraining), new_targets, lambda: targets)
+        # An accelerator would rather compute them again than wait to learn whether it must.
+        are_held = (number > 0) & (number < n_pretraining)
+        targets = (
+            new_targets() if on_accelerator() else lax.cond(are_held, lambda: targets, new_targets)
+        )
         return iterate(state, problem, targets), targets
 
     def logits(carry: tuple[State, Array]) -> Array:

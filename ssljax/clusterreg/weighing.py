@@ -1,7 +1,8 @@
 """``clusterer="auto"``, which is ours: several partitions, each believed as the labels suggest.
 
-Two networks are trained, and their logits are averaged. One minimises the partitions' Eq. 8, in a
+Two networks are trained, and their logits are blended. One minimises the partitions' Eq. 8, in a
 weighted sum. The other minimises Eq. 8 for a single cluster, where P is 0 and only labels count.
+docs/clusterreg.md says how the constants were chosen.
 """
 
 import dataclasses
@@ -10,30 +11,41 @@ from collections.abc import Callable
 
 from jax import Array
 
-from ssljax.clustering.evidence import log_evidence, roughness
-from ssljax.clusterreg.networks import Network, averaged
+from ssljax.clustering.evidence import log_evidence, roughness, share_explained, skill_of_means
+from ssljax.clusterreg.networks import Network, blended
 from ssljax.clusterreg.objective import Terms
 from ssljax.clusterreg.problem import LEAST_DECAY, Config, Model, Several
 from ssljax.clusterreg.start_and_finish import End, Guess, finish, first_guess, start
 from ssljax.geometry.isolation import near_labels
 from ssljax.geometry.loops import concatenated, over_each
 
-_TEMPERATURE = 0.3  # Times the root of the number of labels.
-_SMOOTHEST = 0.001  # Labels that are less rough than this earn no more belief.
 # Averaged over one partition after another, the pseudo-labels would blur until one class had all.
 _ANCHOR = 0.75
+_ALONE = "supervised", 1
 
 
-def beliefs(evidence: Array, rough: Array, y: Array) -> Array:
-    """[M], summing to 1: ``exp(evidence / T)``, over the root of the first labels' roughness."""
-    temperature = _TEMPERATURE * (y >= 0).sum().astype(rough.dtype).clip(min=1) ** 0.5
-    mass = math.e ** ((evidence - evidence.max()) / temperature) / (rough + _SMOOTHEST) ** 0.5
+def beliefs(evidence: Array, prior: Array, y: Array, n_classes: int) -> Array:
+    """[M], summing to 1: ``prior * exp(evidence / T)``."""
+    n_labels = (y >= 0).sum().astype(prior.dtype).clip(min=1)
+    temperature = 0.3 * math.log2(max(n_classes, 2)) * n_labels**0.5
+    mass = prior * math.e ** ((evidence - evidence.max()) / temperature)
     return mass / mass.sum()
+
+
+def prior_of(rough: Array, n_clusters: int, n_classes: int) -> Array:
+    """Smooth first labels are likelier. And the more classes, the more seldom each is a cluster."""
+    return (max(n_classes / 2, 1) if n_clusters > n_classes else 1) / (rough + 0.001) ** 0.5
 
 
 def decays(rough: Array) -> tuple[Array, Array]:
     """The two networks' weight decays. Classes with empty space between them need little."""
-    return LEAST_DECAY + 5 * rough**2, 1.5 + 4 * rough
+    return (8 * rough**2).clip(LEAST_DECAY, 1.5), 1.5 + 4 * rough
+
+
+def supervised_share(evidence: Array, points: Array, y: Array, n_classes: int) -> Array:
+    """The second network's: more where class means predict the labels better than clusters."""
+    lead = share_explained(evidence.max(), y, n_classes) - skill_of_means(points, y, n_classes)
+    return (0.42 - 0.7 * lead).clip(0.1, 0.6)
 
 
 def train_on_several(
@@ -41,13 +53,14 @@ def train_on_several(
 ) -> Model:
     """``train``, for a preparation of several partitions."""
 
-    def examine(partition: tuple) -> tuple[Guess, Array, Array]:
+    def examine(partition: tuple) -> tuple[Guess, Array, Array, Array]:
         guess = first_guess(y, *partition, config)
-        evidence = log_evidence(partition[0], y, config.n_classes)
-        return guess, evidence, roughness(prepared.links, guess.labels)
+        evidence, rough = log_evidence(partition[0], y, G), roughness(prepared.links, guess.labels)
+        return guess, evidence, rough, prior_of(rough, partition[0].shape[1], G)
 
-    guesses, evidence, rough = concatenated([over_each(examine, one) for one in prepared.groups])
-    belief, points = beliefs(evidence, rough, y), prepared.points
+    G, points = config.n_classes, prepared.points
+    guesses, evidence, rough, prior = concatenated([over_each(examine, k) for k in prepared.groups])
+    belief = beliefs(evidence, prior, y, G)
     first, report = start(key, prepared, config, guesses, _ANCHOR, near_labels(points, y))
     weight = belief[:, None, None] * first.terms.weight
 
@@ -58,9 +71,11 @@ def train_on_several(
         own = dataclasses.replace(config, weight_decay=decay)
         return descend(key, first._replace(terms=terms), points, y, own)
 
-    rough = (belief * rough).sum(keepdims=True)
-    clustered, supervised = decays(rough)
-    ends = over_each(train_member, concatenated([(rough < 0, clustered), (rough >= 0, supervised)]))
-    network, params = averaged(network, ends.params)
-    end = End(params, ends.after.mean(axis=0), ends.before.mean(axis=0), ends.overflowed.any())
-    return finish(prepared.frame, report, network, end, prepared.partitions, belief)
+    clustered, supervised = decays((belief * rough).sum(keepdims=True))
+    members = concatenated([(clustered < 0, clustered), (supervised > 0, supervised)])
+    ends, share = over_each(train_member, members), supervised_share(evidence, points, y, G)
+    network, params = blended(network, ends.params, share)
+    after, before = ((1 - share) * both[0] + share * both[1] for both in (ends.after, ends.before))
+    end, names = End(params, after, before, ends.overflowed.any()), (*prepared.partitions, _ALONE)
+    weights = concatenated([(1 - share) * belief, share[None]])
+    return finish(prepared.frame, report, network, end, names, weights)

@@ -43,7 +43,8 @@ class ClusterRegClassifier(SemiSupervisedClassifier):
     {attributes}
     partitions_ : dict
         From a clusterer's name and its K, such as ``("kmeans", 4)``, to the weight of that
-        partition, most believed first. The weights sum to 1.
+        partition, most believed first. ``("supervised", 1)`` is a network that learned from the
+        labelled rows alone. The weights sum to 1.
 
     Examples
     --------

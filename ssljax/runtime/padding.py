@@ -156,7 +156,7 @@ def pads_rows(method: Any, config: Any) -> bool:
 def _with_more_memberships(prepared: Any, n_rows: int) -> Any:
     def padded(x: Any) -> Any:
         """Rows lie along the last axis but one. The table's extremes have none."""
-        return pad_to(x, *x.shape[:-2], n_rows) if x.ndim > 1 else x
+        return pad_to(x, *x.shape[:-2], n_rows) if np.ndim(x) > 1 else x
 
     return jax.tree.map(padded, prepared)
 

@@ -10,11 +10,13 @@ import pytest
 from scipy.stats import dirichlet_multinomial, multinomial
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.neighbors import NearestCentroid
 
 import ssljax
 from benchmarks.paper import toys
 from ssljax import ClusterRegClassifier, clusterreg
-from ssljax.clustering.evidence import log_evidence, roughness
+from ssljax.clustering.evidence import log_evidence, roughness, skill_of_means
 from ssljax.clustering.several import plan
 from ssljax.clusterreg import method
 from ssljax.evaluation import label_splits
@@ -47,6 +49,15 @@ def test_roughness_runs_from_a_clean_cut_to_chance():
     assert roughness(ring, jnp.eye(3)[RNG.integers(3, size=4000)]) == pytest.approx(1, abs=0.05)
 
 
+def test_the_skill_of_class_means_is_that_of_leaving_one_out():
+    truth = np.arange(90) % 3
+    rows, y = RNG.normal(size=(90, 6)) + np.eye(6)[truth], np.where(np.arange(90) < 31, truth, -1)
+    n_right = cross_val_score(NearestCentroid(), rows[:31], y[:31], cv=LeaveOneOut()).sum()
+    assert n_right > 11
+    np.testing.assert_allclose(skill_of_means(rows, y, 4), (n_right - 11) / 20, rtol=1e-5)
+    assert skill_of_means(rows, np.where(np.arange(90) < 3, truth, -1), 3) == 0
+
+
 @pytest.mark.parametrize(("n_rows", "n_classes"), [(2, 2), (5, 1), (7, 5), (200, 40), (9000, 2)])
 def test_every_size_has_a_plan(n_rows, n_classes):
     assert all(1 <= size <= n_rows for size in plan(n_rows, n_classes))
@@ -64,7 +75,7 @@ def test_the_labels_choose_the_partition():
     rows, blob = make_blobs(240, centers=[[0, 0], [6, 0], [6, 6], [0, 6]], random_state=0)
     model = ClusterRegClassifier().fit(rows, label_splits(blob % 2, per_class=15, n_splits=1)[0])
     assert sum(model.partitions_.values()) == pytest.approx(1)
-    assert sum(weight for (_, K), weight in model.partitions_.items() if K == 4) > 0.8
+    assert sum(weight for (_, K), weight in model.partitions_.items() if K == 4) > 0.7
     assert next(iter(model.partitions_))[1] == 4 and model.score(rows, blob % 2) > 0.97
 
 
@@ -73,7 +84,9 @@ def test_classes_that_cut_across_the_clusters_are_still_learned():
     truth, rows[:, 1] = (rows[:, 0] > 0).astype(int), rows[:, 1] + RNG.choice([-3, 3], 400)
     y = label_splits(truth, per_class=30, n_splits=1)[0]
     supervised = LogisticRegression().fit(rows[y >= 0], y[y >= 0]).score(rows, truth)
-    assert ClusterRegClassifier().fit(rows, y).score(rows, truth) > supervised - 0.03
+    model = ClusterRegClassifier().fit(rows, y)
+    assert model.score(rows, truth) > supervised - 0.03
+    assert model.partitions_["supervised", 1] > 0.5
 
 
 def test_the_networks_train_on_the_partitions_losses_and_on_the_labels_alone(prepared):
@@ -90,7 +103,9 @@ def test_the_networks_train_on_the_partitions_losses_and_on_the_labels_alone(pre
         for group in prepared.groups
         for i in range(len(group[0]))
     ]
-    for belief, partition in zip(model.beliefs, partitions, strict=True):
+    for belief, partition in zip(
+        model.beliefs[:-1] / model.beliefs[:-1].sum(), partitions, strict=True
+    ):
         labels = clusterreg.initial_labels(Y, *partition, n_classes=2, kappa=5.0, init="spread")
         options = {"lam": 0.7, "kappa": 5.0, "pseudo_labels": labels}
         expected += belief * clusterreg.loss(logits, Y, *partition, **options)
