@@ -109,4 +109,5 @@ def test_no_solver_sorts_or_waits_at_every_step(name, as_accelerator):
     # With its cut-off, the force method asks at each step whether a gap must be crossed.
     assert [kind for kind, in_loop in found if in_loop] == ["while"] * (name == "forces")
     # These have a few long rounds: components, eigenvectors, and blocks of labels.
-    assert found.count(("while", False)) <= 3
+    # ClusterReg goes through the labels for each of three sizes of partition, and for its report.
+    assert found.count(("while", False)) <= (5 if name == "clusterreg" else 3)

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.datasets import BOOK, UCI, percent_error
@@ -15,7 +16,7 @@ from benchmarks.paper.uci_tables import PERCENTS, read
 from benchmarks.tables.few_labels import errors_by_labels, print_losses, table_names
 from ssljax import ClusterRegClassifier
 from ssljax.datasets import load_book
-from ssljax.evaluation import compare, inductive_errors, results_table
+from ssljax.evaluation import compare, inductive_errors, label_splits, results_table
 
 MODELS = {
     "ClusterReg": ClusterRegClassifier(),
@@ -74,6 +75,11 @@ def cases(args: Namespace) -> None:
     names = list(toys.FIGURES)[: 1 if args.quick else None]
     seeds = range(1 if args.quick else 30)
     found = [[errors(toys.FIGURES[name](seed)) for seed in seeds] for name in names]
+    if not args.quick:
+        X, truth = load_digits(return_X_y=True)
+        splits = label_splits(truth, per_class=3, n_splits=len(seeds))
+        found.append([errors(toys.Toy(X, truth, y, truth, "")) for y in splits])
+        names.append("Digits, 3 labels a class")
     show(np.mean(found, axis=1), names)
 
 

@@ -38,6 +38,7 @@ _Weigh = Callable[[_Ellipsoids, Array], tuple[Array, Array]]
 
 def _fit_ellipsoids(points: Array, weights: Array, floor: Array) -> _Ellipsoids:
     """Weighted means and covariances. ``floor`` [D] on the diagonal keeps them invertible."""
+    eye = xp.eye(points.shape[1], dtype=points.dtype)
 
     def fit_one(weight: Array) -> _Ellipsoids:
         mass = xp.maximum(xp.sum(weight), 1e-10)
@@ -45,10 +46,9 @@ def _fit_ellipsoids(points: Array, weights: Array, floor: Array) -> _Ellipsoids:
         offsets = points - center
         covariance = matmul(offsets.T * weight, offsets) / mass
         # The first term outweighs float32's rounding, which could make the matrix indefinite.
-        ridge = 1e-6 * len(center) * xp.diag(covariance) + floor
-        factor = xp.linalg.cholesky(covariance + xp.diag(ridge))
-        whitener = xp.solve_triangular(factor, xp.eye(len(center), dtype=factor.dtype), lower=True)
-        log_det = 2 * xp.sum(xp.log(xp.diag(factor)), keepdims=True)
+        factor = xp.linalg.cholesky(covariance + eye * (1e-6 * len(center) * covariance + floor))
+        whitener = xp.solve_triangular(factor, eye, lower=True)
+        log_det = 2 * xp.sum(xp.log(xp.sum(eye * factor, axis=1)), keepdims=True)
         return _Ellipsoids(center, whitener, log_det, mass[None])
 
     return xp.map(fit_one, weights)

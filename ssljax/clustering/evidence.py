@@ -34,11 +34,16 @@ def roughness(links: Links, labels: Array) -> Array:
     return (along + 1e-6) / (2 * variance + 1e-6)
 
 
-def share_explained(evidence: Array, y: Array, n_classes: int) -> Array:
-    """From 0 to 1: how much of the labels' entropy a partition of this ``evidence`` removes."""
-    counts = xp.sum(one_hot(y, n_classes), axis=0)
-    entropy = xp.sum(counts * xp.log(xp.maximum(xp.sum(counts), 1) / xp.maximum(counts, 1)))
-    return xp.clip((entropy + evidence) / xp.maximum(entropy, 1e-3), 0, 1)
+def skill_of_clusters(evidence: Array, y: Array, n_classes: int) -> Array:
+    """Where an ``evidence`` lies: from 0, for labels drawn by their shares, to 1, for the classes.
+
+    That is, 1 is the evidence of a partition whose clusters are the classes themselves.
+    """
+    labels = one_hot(y, n_classes)
+    counts = xp.sum(labels, axis=0)
+    by_chance = xp.sum(counts * xp.log(xp.maximum(counts, 1) / xp.maximum(xp.sum(counts), 1)))
+    room = log_evidence(labels, y, n_classes) - by_chance
+    return xp.where(room > 0.01, xp.clip((evidence - by_chance) / room, 0, 1), 0)
 
 
 def skill_of_means(points: Array, y: Array, n_classes: int) -> Array:

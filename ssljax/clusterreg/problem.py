@@ -187,11 +187,9 @@ def _usual_clusters(sizes: Any) -> int | None:
 
 def _usual_neighbors(sizes: Any) -> int:
     """A table wider than a cluster would make every row learn from the other clusters."""
-    if sizes.memberships is not None:
-        return min(DEFAULT_NEIGHBORS, sizes.n_rows // sizes.memberships.shape[-1])
-    if sizes.n_clusters:
-        return min(DEFAULT_NEIGHBORS, sizes.n_rows // sizes.n_clusters)
-    return min(NEIGHBORS_OF_SEVERAL, sizes.n_rows // (2 * sizes.n_classes or 1))
+    given = 0 if sizes.memberships is None else sizes.memberships.shape[-1]
+    usual = DEFAULT_NEIGHBORS if given or sizes.n_clusters else NEIGHBORS_OF_SEVERAL
+    return min(usual, sizes.n_rows // max(sizes.n_clusters or 2 * sizes.n_classes, given, 1))
 
 
 def _several(

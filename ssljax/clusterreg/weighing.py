@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from jax import Array
 
-from ssljax.clustering.evidence import log_evidence, roughness, share_explained, skill_of_means
+from ssljax.clustering.evidence import log_evidence, roughness, skill_of_clusters, skill_of_means
 from ssljax.clusterreg.networks import Network, blended
 from ssljax.clusterreg.objective import Terms
 from ssljax.clusterreg.problem import LEAST_DECAY, Config, Model, Several
@@ -44,7 +44,7 @@ def decays(rough: Array) -> tuple[Array, Array]:
 
 def supervised_share(evidence: Array, points: Array, y: Array, n_classes: int) -> Array:
     """The second network's: more where class means predict the labels better than clusters."""
-    lead = share_explained(evidence.max(), y, n_classes) - skill_of_means(points, y, n_classes)
+    lead = skill_of_clusters(evidence.max(), y, n_classes) - skill_of_means(points, y, n_classes)
     return (0.42 - 0.7 * lead).clip(0.1, 0.6)
 
 

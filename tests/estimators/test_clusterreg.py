@@ -41,11 +41,13 @@ def test_defaults_on_two_moons(optimised):
 
 
 @pytest.mark.filterwarnings("ignore:No label reached")  # 30 labels can miss one of 20 clusters.
-def test_defaults_on_digits(optimised):
+@pytest.mark.parametrize(("clusterer", "most"), [("spectral", 6), ("auto", 7)])
+def test_defaults_on_digits(clusterer, most, optimised):
+    """One spectral partition suits the digits best, and "auto" pays a point for not knowing it."""
     X, truth = load_digits(return_X_y=True)
     splits = label_splits(truth, per_class=3, n_splits=5)
-    found = [ClusterRegClassifier().fit(X, y).transduction_ for y in splits]
-    assert percent_error(found, truth, splits).mean() <= 6
+    found = [ClusterRegClassifier(clusterer=clusterer).fit(X, y).transduction_ for y in splits]
+    assert percent_error(found, truth, splits).mean() <= most
 
 
 @pytest.mark.parametrize("clusterer", [KMeans(2), GaussianMixture(2), DBSCAN(eps=3)], ids=str)
