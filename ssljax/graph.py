@@ -126,16 +126,16 @@ def from_adjacency(W: Any) -> Graph:
         W = jnp.asarray(W) if _is_traced(W) else np.asarray(W, np.float64)
     if len(W.shape) != 2 or W.shape[0] != W.shape[1] or not W.shape[0]:
         raise ValueError(f"W must have shape (N, N), not {W.shape}.")
+    entries: Any
     if isinstance(W, BCOO | jax.Array):
-        source, target, weight = strips.entries_of(W)
+        entries = strips.entries_of(W)
     else:
         W = sparse.coo_array(W.astype(np.float64) if sparse.issparse(W) else W)
         # A loop of weight 0 serves a graph without edges.
-        source, target, weight = (np.append(part, 0) for part in (W.row, W.col, W.data))
-    if not _is_traced(weight):
-        weight = np.asarray(weight)
-        if not np.all(np.isfinite(weight) & (weight >= 0)):
-            raise ValueError("W must hold finite weights of 0 or more, with 0 for no edge.")
+        entries = [np.append(part, 0) for part in (W.row, W.col, W.data)]
+    source, target, weight = entries
+    if not _is_traced(weight) and not np.all(np.isfinite(weight) & np.greater_equal(weight, 0)):
+        raise ValueError("W must hold finite weights of 0 or more, with 0 for no edge.")
     return _symmetric(source, target, floats(weight), W.shape[0])
 
 
@@ -165,8 +165,8 @@ def to_bcoo(g: Graph) -> BCOO:
         ends = jnp.where(weight[:, None] != 0, jnp.column_stack([source, target]), g.shape[0])
         return BCOO((weight, ends), shape=g.shape).sum_duplicates(len(ends), remove_zeros=False)
     with jax.ensure_compile_time_eval():
-        source, target, weight = map(np.asarray, strips.edges_of(g))
-    matrix = sparse.csr_array((weight, (source, target)), shape=g.shape)
+        rows, columns, values = map(np.asarray, strips.edges_of(g))
+    matrix = sparse.csr_array((values, (rows, columns)), shape=g.shape)
     matrix.eliminate_zeros()
     return BCOO.from_scipy_sparse(matrix)
 

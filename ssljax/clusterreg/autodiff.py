@@ -41,13 +41,14 @@ def optax_trainer(
     points, terms, n_rows = shard_rows(points), all_terms(first), len(points)
     optimizer = optax.with_extra_args_support(optimizer)
     batch_key = jax.random.fold_in(key, 3)
+    weight_decay: Any = config.weight_decay
 
     def descend(state: tuple[Any, Any], rows: Array | slice, labels: Array) -> tuple[Any, Any]:
         table = jax.tree.map(lambda slots: slots[:, rows], terms)
 
         def objective(params: Any) -> Array:
             fit = mean_loss(network.apply(params, points[rows]), table, labels, row_loss)
-            decay = config.weight_decay * squared_weights(network, params) / (2 * n_rows)
+            decay = weight_decay * squared_weights(network, params) / (2 * n_rows)
             return fit + decay.astype(fit.dtype)
 
         params, memory = state

@@ -125,7 +125,7 @@ class Rows:
     rows: Array
     frame: Frame
     converged: Array
-    partitions: tuple[tuple[str, int], ...] = static()
+    partitions: tuple[tuple[str, int], ...] = static(kw_only=True)
 
     @property
     def points(self) -> Array:

@@ -54,9 +54,10 @@ def train_on_several(
     """``train``, for a preparation of several partitions."""
 
     def examine(partition: tuple) -> tuple[Guess, Array, Array, Array]:
-        guess = first_guess(y, *partition, config)
-        evidence, rough = log_evidence(partition[0], y, G), roughness(prepared.links, guess.labels)
-        return guess, evidence, rough, prior_of(rough, partition[0].shape[1], G)
+        memberships, neighbors = partition
+        guess = first_guess(y, memberships, neighbors, config)
+        evidence, rough = log_evidence(memberships, y, G), roughness(prepared.links, guess.labels)
+        return guess, evidence, rough, prior_of(rough, memberships.shape[1], G)
 
     G, points = config.n_classes, prepared.points
     guesses, evidence, rough, prior = concatenated([over_each(examine, k) for k in prepared.groups])

@@ -75,12 +75,14 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
 def entries_of(weights: Array | BCOO) -> tuple[Array, Array, Array]:
     """The rows, columns and values of all the entries that a dense or sparse W [N, N] holds."""
     if not isinstance(weights, BCOO):
-        return *xp.indices(weights.shape).reshape(2, -1), weights.ravel()
+        source, target = xp.indices(weights.shape).reshape(2, -1)
+        return source, target, weights.ravel()
     if weights.n_sparse != 2:
         weights = weights.update_layout(n_batch=0, n_dense=0)
     ends, n_rows = xp.asarray(weights.indices).T, weights.shape[0]
     weight = xp.where(xp.all(ends < n_rows, axis=0), xp.asarray(weights.data), 0)  # Or padding.
-    return *xp.minimum(ends, n_rows - 1), weight
+    source, target = xp.minimum(ends, n_rows - 1)
+    return source, target, weight
 
 
 def symmetric(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:

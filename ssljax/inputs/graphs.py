@@ -16,7 +16,7 @@ _CHECKED_EDGES = 500
 def read_graph(graph: Any) -> BCOO:
     """A dense or sparse matrix of weights as the same entries, whichever it was."""
     if isinstance(graph, Graph | BCOO):
-        source, target, weight = (edges_of if isinstance(graph, Graph) else entries_of)(graph)
+        source, target, weight = edges_of(graph) if isinstance(graph, Graph) else entries_of(graph)
         graph = sparse.coo_array((np.asarray(weight), (source, target)), shape=graph.shape)
     try:
         weights = graph if sparse.issparse(graph) else np.asarray(graph, np.float64)

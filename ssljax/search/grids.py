@@ -48,7 +48,7 @@ class Grid:
         rows. Last is what ``measure`` gave: under its own names if it has any, and else as
         ``value``. Without a ``measure``, it is the ``probabilities``.
         """
-        kept = {"probabilities": self.probabilities} if self.values is None else _named(self.values)
+        kept = _named({"probabilities": self.probabilities} if self.values is None else self.values)
         shape, report = tuple(map(len, self.axes.values())), report_of(self)
         reports = {name: getattr(report, name) for name in ("steps", "converged", "failed")}
         is_unreached = np.logical_not(report.reached)
