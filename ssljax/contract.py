@@ -107,6 +107,8 @@ def check_rows(X: ArrayLike, *, name: str = "X", n_columns: int | None = None) -
 
 def count_rows(X: ArrayLike | None, graph: Any = None) -> int:
     """N: the rows of a sound ``X``, or the nodes of a ``graph`` that comes without features."""
+    if hasattr(graph, "tocsr"):
+        raise TypeError("JAX cannot take a SciPy matrix. Give ssljax.graph.from_adjacency(matrix).")
     if graph is not None and (X is None or jnp.shape(X)[1:] == (0,)):
         return graph.shape[0]
     if X is None:

@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.experimental.sparse import BCOO, BCSR
-from jax.tree_util import Partial
 from jax.typing import ArrayLike
 from scipy import sparse
 
@@ -22,11 +21,11 @@ from ssljax.docstrings import documented
 from ssljax.geometry import graph as strips
 from ssljax.geometry.frame import fit_frame
 from ssljax.geometry.graph import Graph
-from ssljax.geometry.solve import differentiable_solve
+from ssljax.geometry.laplacians import solve_laplacian
 
 __all__ = ["from_adjacency", "knn", "propagate", "solve", "to_bcoo"]
 
-_symmetric = jax.jit(strips.symmetric, static_argnums=3)
+_flow, _symmetric = jax.jit(flow), jax.jit(strips.symmetric, static_argnums=3)
 
 
 def _check(g: Any, values: Array | None = None, name: str = "") -> None:
@@ -42,7 +41,13 @@ def _is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
-@partial(jax.jit, static_argnames=("n_neighbors", "metric", "neighbor_search"))
+@partial(jax.jit, static_argnums=(3, 4, 5))
+def _knn(key: Array, X: Array, edge_width: ArrayLike, k: int, metric: str, search: str) -> Graph:
+    frame, points = fit_frame(X, metric, keep_precision=True)
+    index, weight = neighbor_weights(key, points, k, edge_width, search)
+    return strips.from_table(index, jnp.where(frame.failed, jnp.nan, weight))
+
+
 @documented()
 def knn(
     key: Array,
@@ -88,11 +93,13 @@ def knn(
     >>> graph.knn(key, X, n_neighbors=2, edge_width=jnp.inf).degree.tolist()
     [2.0, 2.0, 2.0, 2.0, 2.0, 2.0]
     """
-    check_rows(X)
-    frame, points = fit_frame(floats(X), metric, keep_precision=True)
-    k = min(n_neighbors, len(X) - 1)
-    index, weight = neighbor_weights(key, points, k, edge_width, neighbor_search)
-    return strips.from_table(index, jnp.where(frame.failed, jnp.nan, weight))
+    rows = floats(X)
+    check_rows(rows)
+    if len(rows) < 2:
+        raise ValueError("X needs at least two rows to be joined.")
+    if not _is_traced(edge_width) and not np.greater(edge_width, 0):
+        raise ValueError(f"edge_width must be above 0, not {edge_width!r}.")
+    return _knn(key, rows, edge_width, min(n_neighbors, len(rows) - 1), metric, neighbor_search)
 
 
 def from_adjacency(W: Any) -> Graph:
@@ -162,7 +169,8 @@ def to_bcoo(g: Graph) -> BCOO:
     _check(g)
     if _is_traced(g):
         source, target, weight = strips.edges_of(g)
-        ends = jnp.where(weight[:, None] != 0, jnp.column_stack([source, target]), g.shape[0])
+        is_spare = (source == target) & (weight == 0)
+        ends = jnp.where(is_spare[:, None], g.shape[0], jnp.column_stack([source, target]))
         return BCOO((weight, ends), shape=g.shape).sum_duplicates(len(ends), remove_zeros=False)
     with jax.ensure_compile_time_eval():
         rows, columns, values = map(np.asarray, strips.edges_of(g))
@@ -171,7 +179,6 @@ def to_bcoo(g: Graph) -> BCOO:
     return BCOO.from_scipy_sparse(matrix)
 
 
-@jax.jit
 def propagate(g: Graph, F: ArrayLike) -> Array:
     """``W @ F``: each node gets the weighted sum of its neighbours' values.
 
@@ -197,21 +204,15 @@ def propagate(g: Graph, F: ArrayLike) -> Array:
     """
     values = floats(F)
     _check(g, values, "F")
-    return flow(g, values.reshape(len(values), -1)).reshape(values.shape)
+    return _flow(g, values.reshape(len(values), -1)).reshape(values.shape)
 
 
-def _scaled_system(g: Graph, inverse_root: Array, v: Array) -> Array:
-    """``(I - M^-1/2 W M^-1/2) v``, for M = D + diag(diagonal)."""
-    return v - inverse_root * flow(g, inverse_root * v)
-
-
-@jax.jit
 def solve(
     g: Graph,
     B: ArrayLike,
     *,
     diagonal: ArrayLike = 0.0,
-    tolerance: ArrayLike = 1e-5,
+    tolerance: ArrayLike | None = None,
     max_iter: ArrayLike = 5000,
 ) -> tuple[Array, Array]:
     """Solve ``(D - W + diag(diagonal)) U = B`` by conjugate gradients, where D holds the degrees.
@@ -220,7 +221,8 @@ def solve(
     to 0 there. Then U is the one whose mean, weighted by degree, is 0. Otherwise U solves the
     system for B less its sum, shared out by degree, and ``converged`` is False.
 
-    A gradient costs one more solve, and no memory for the steps.
+    A node's edge to itself cancels, and counts in no degree here. A gradient costs one more
+    solve, and no memory for the steps.
 
     Parameters
     ----------
@@ -230,8 +232,9 @@ def solve(
         The right sides.
     diagonal : float or array of shape (N,), default=0.0
         0 or more. A large value at a node, with B that many times its label, pins it to the label.
-    tolerance : float, default=1e-5
-        The share of the first residual that may be left, in each column.
+    tolerance : float, default=None
+        The share of the first residual that may be left, in each column. None: 1e-8, or 1e-12 in
+        float64. What passes only through edges weaker than that may be missed.
     max_iter : int, default=5000
         The most steps.
 
@@ -240,7 +243,7 @@ def solve(
     U : array of shape (N, ...)
         The solution.
     converged : boolean scalar
-        False if there is no solution, or if it was not reached.
+        False if there is no solution, or if the steps ran out.
 
     Examples
     --------
@@ -251,36 +254,17 @@ def solve(
     >>> [round(float(u), 3) + 0 for u in U], bool(converged)
     ([0.5, 0.0, -0.5], True)
     """
-    given = floats(B)
+    given, added = floats(B), jnp.asarray(diagonal)
     _check(g, given, "B")
-    if jnp.shape(diagonal) not in ((), g.degree.shape):
-        raise ValueError(f"diagonal must be a number or {g.degree.shape}: {jnp.shape(diagonal)}.")
-    dtype, n_nodes = jnp.result_type(given, g.degree), len(given)
-    right = given.reshape(n_nodes, -1).astype(dtype)
-    added = jnp.broadcast_to(jnp.asarray(diagonal, dtype), n_nodes)
-    mass = jnp.where(g.degree + added == 0, 1, g.degree + added)[:, None]
-
-    part = strips.components(jax.lax.stop_gradient(g))
-    is_singular = ~strips.reached_by(part, added != 0)[:, None]
-
-    def total(values: Array) -> Array:
-        """For each node, the sum over its part if that is singular, and else 0."""
-        return jnp.where(is_singular, jax.ops.segment_sum(values, part, n_nodes)[part], 0)
-
-    volume = jnp.where(is_singular, total(mass), 1)
-    surplus = total(right)
-    is_solvable = jnp.abs(surplus) <= jnp.maximum(tolerance, 1e-5) * total(jnp.abs(right))
-
-    # Measured from Jacobi's guess, the residual is not drowned by the large entries of pinned rows.
-    inverse_root = jax.lax.rsqrt(mass)
-    guess = (right - surplus * mass / volume) / mass
-    solution = differentiable_solve(
-        Partial(_scaled_system, g, inverse_root),
-        inverse_root * flow(g, guess),
-        tolerance=tolerance,
-        max_steps=max_iter,
+    if added.shape not in ((), g.degree.shape):
+        raise ValueError(
+            f"diagonal must be a number or have shape {g.degree.shape}: {added.shape}."
+        )
+    dtype = jnp.result_type(given, g.degree)
+    if tolerance is None:
+        tolerance = 1e-12 if dtype == jnp.float64 else 1e-8
+    added = jnp.broadcast_to(added.astype(dtype), len(given))[:, None]
+    U, converged = solve_laplacian(
+        g, given.reshape(len(given), -1).astype(dtype), added, tolerance, max_iter
     )
-    U = guess + inverse_root * solution.x
-    U -= total(mass * U) / volume
-    converged = solution.converged & jnp.all(is_solvable & jnp.isfinite(U)) & jnp.all(added >= 0)
     return U.reshape(given.shape), converged

@@ -50,7 +50,7 @@ def test_any_matrix_gives_the_same_graph(form):
 
 
 def test_a_traced_graph_comes_out_with_each_edge_once():
-    found = jax.jit(lambda a: graph.to_bcoo(graph.from_adjacency(a)))(A)
+    found = jax.jit(lambda a: graph.to_bcoo(graph.from_adjacency(a)))(BCOO.fromdense(A))
     np.testing.assert_allclose(np.sum(found.data**2), np.sum(W**2), rtol=1e-5)
     assert np.sum(found.indices[:, 0] < 30) == np.count_nonzero(W)
 
@@ -81,12 +81,53 @@ def test_solve_agrees_with_a_dense_solve(diagonal):
     assert converged
 
 
+def chain(n_nodes, middle=1.0):
+    weights = np.where(np.arange(n_nodes - 1) == n_nodes // 2, middle, 1.0)
+    return sparse.diags_array([weights, weights], offsets=[1, -1]).tocsr()
+
+
+@pytest.mark.parametrize(
+    ("weights", "diagonal"),
+    [
+        (chain(2000), 0),
+        (chain(50), 1e-6),
+        (chain(50, 1e-5), np.eye(50)[0]),
+        (chain(50) + 1e4 * sparse.eye_array(50), 0),
+        (1e-25 * chain(50), 0),
+    ],
+    ids=["long", "barely held", "weak edge", "loops", "tiny weights"],
+)
+@pytest.mark.parametrize("size", [1e-20, 1.0])
+def test_solve_keeps_its_digits_on_hard_systems(weights, diagonal, size):
+    B = np.zeros(weights.shape[0])
+    B[0], B[-1] = size, -size * (not np.any(diagonal))
+    U, converged = graph.solve(graph.from_adjacency(weights), B, diagonal=diagonal)
+    system = sparse.csgraph.laplacian(weights).toarray() + np.eye(len(B)) * diagonal
+    expected = np.linalg.lstsq(system, B, rcond=1e-12)[0]
+    np.testing.assert_allclose(U, expected, atol=1e-3 * np.abs(expected).max())
+    assert converged
+
+
+def test_a_nan_spreads_only_along_edges():
+    found = graph.propagate(graph.from_adjacency(chain(50)), np.r_[np.nan, np.ones(49)])
+    assert np.isnan(found[1]) and np.isfinite(found[2:]).all()
+
+
+def test_the_wrong_kind_of_matrix_is_named():
+    with pytest.raises(TypeError, match="from_adjacency"):
+        poisson.fit(KEY, None, Y, poisson.Config(2), graph=chain(120))
+    with pytest.raises(TypeError, match="from_adjacency"):
+        graph.propagate(chain(30), F)
+    with pytest.raises(TypeError, match="graph="):
+        ssljax.SpreadingClassifier().fit(BCOO.fromdense(X), Y)
+
+
 def test_a_singular_system_has_a_solution_only_if_each_part_sums_to_zero():
     two_parts = sparse.block_diag([W, W, [[0]]])
     g, centred = graph.from_adjacency(two_parts), F[:, 0] - F[:, 0].mean()
     U, converged = graph.solve(g, np.r_[centred, -centred, 0])
     np.testing.assert_allclose(LAPLACIAN @ U[:30], centred, atol=1e-4)
-    assert converged and abs(W.sum(axis=1) @ U[30:60]) < 1e-4 and U[60] == 0
+    assert converged and abs(np.diag(LAPLACIAN) @ U[30:60]) < 1e-4 and U[60] == 0
     assert not graph.solve(g, np.r_[centred + 1, centred - 1, 0])[1]
     assert not graph.solve(g, np.r_[centred, centred, 0], max_iter=2)[1]
 
@@ -98,7 +139,7 @@ def test_gradients_are_those_of_the_dense_equations(diagonal):
         return jnp.sum(jnp.sin(U))
 
     def dense(a, B):
-        w = (a + a.T) / 2
+        w = (a + a.T) / 2 * (1 - np.eye(30))
         degree = w.sum(axis=1)
         pinned = jnp.outer(degree, degree) / 100 * (diagonal == 0)  # Makes the weighted mean 0.
         system = jnp.diag(degree + diagonal) - w + pinned

@@ -96,5 +96,7 @@ def train_with(
     >>> model.probabilities.argmax(axis=1).tolist()
     [0, 0, 0, 1, 1, 1]
     """
+    if not (hasattr(network, "init") and hasattr(network, "apply")):
+        raise TypeError("network needs the methods init(key, X, n_classes) and apply(params, X).")
     config = canonical(checked(config, only_one(prepared, "train_with")))
     return _train_with(key, prepared, y, config, (network, optimizer, row_loss))

@@ -73,7 +73,7 @@ class Config:
         0,
         Range(0, integer=True),
         "V, the rows that each unlabelled row learns from: a prefix of the prepared table. 0 "
-        "uses all of it.",
+        "uses all of it, and more than it holds sets ``report.failed``.",
     )
     weight_decay: float | None = setting(
         None,

@@ -37,9 +37,13 @@ def prior_of(rough: Array, n_clusters: int, n_classes: int) -> Array:
     return (max(n_classes / 2, 1) if n_clusters > n_classes else 1) / (rough + 0.001) ** 0.5
 
 
-def decays(rough: Array) -> tuple[Array, Array]:
-    """The two networks' weight decays. Classes with empty space between them need little."""
-    return (8 * rough**2).clip(LEAST_DECAY, 1.5), 1.5 + 4 * rough
+def decays(rough: Array, total_weight: Array) -> tuple[Array, Array]:
+    """The two networks' weight decays. Classes with empty space between them need little.
+
+    Among a handful of rows, the usual decay would outweigh the whole loss.
+    """
+    most = (total_weight / 4).clip(max=1.5)
+    return (8 * rough**2).clip(LEAST_DECAY, most), 1.5 + 4 * rough
 
 
 def supervised_share(evidence: Array, points: Array, y: Array, n_classes: int) -> Array:
@@ -72,7 +76,7 @@ def train_on_several(
         own = dataclasses.replace(config, weight_decay=decay)
         return descend(key, first._replace(terms=terms), points, y, own)
 
-    clustered, supervised = decays((belief * rough).sum(keepdims=True))
+    clustered, supervised = decays((belief * rough).sum(keepdims=True), weight.sum())
     members = concatenated([(clustered < 0, clustered), (supervised > 0, supervised)])
     ends, share = over_each(train_member, members), supervised_share(evidence, points, y, G)
     network, params = blended(network, ends.params, share)

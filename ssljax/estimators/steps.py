@@ -187,10 +187,11 @@ def publish(estimator: Any, data: Data, model: Any) -> None:
 def warn_of_doubts(estimator: Any, data: Data) -> None:
     """Pass on what the report of a fitted estimator's model says."""
     if not np.asarray(report_of(estimator.model_).converged):
+        limit = "max_steps" if hasattr(estimator, "max_steps") else "max_iter"
+        more = ", or give the graph more neighbours" if hasattr(estimator, "edge_width") else ""
         warn(
             f"{type(estimator).__name__} met an iteration limit before it converged (n_iter_ is "
-            f"{estimator.n_iter_}). Raise max_iter or max_steps, or give the graph more "
-            "neighbours.",
+            f"{estimator.n_iter_}). Raise {limit}{more}.",
             ConvergenceWarning,
         )
     n_warned_of = sum(data.codes[row] < 0 for row in data.distinct.unreliable)

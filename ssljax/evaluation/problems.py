@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from jax.experimental.sparse import JAXSparse
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_consistent_length
 
@@ -72,7 +73,7 @@ def _graphs_by_name(graph: Any, datasets: Mapping[Any, Any]) -> Mapping[Any, Any
 
 
 def _rows_and_graph(X: Any, graph: Any, n_rows: int) -> tuple[Any, Any]:
-    if isinstance(X, Graph):
+    if isinstance(X, Graph | JAXSparse):
         if graph is not None:
             raise ValueError("it has a graph in the place of X, and another in graph=.")
         X, graph = None, X

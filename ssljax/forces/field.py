@@ -135,7 +135,7 @@ def force(
     alpha: ArrayLike,
     beta: ArrayLike,
     *,
-    attraction: Attraction = gaussian,
+    attraction: Attraction | None = None,
 ) -> Array:
     r"""The force of all the attractors j on each row i (Eqs. 1-2).
 
@@ -182,5 +182,5 @@ def force(
         )
     x = positions.astype(jnp.promote_types(positions.dtype, jnp.float32))
     x = x - lax.stop_gradient(jnp.median(x, axis=0))
-    pull = whole_pull(x, is_attractor, lambda squared: attraction(squared, beta))
+    pull = whole_pull(x, is_attractor, lambda squared: (attraction or gaussian)(squared, beta))
     return alpha * jnp.exp(pull.log_weight)[:, None] * (pull.mean - x)

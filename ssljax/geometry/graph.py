@@ -1,6 +1,8 @@
 """A sparse symmetric graph, and products with its weight matrix W."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 
 from jax import Array
 from jax.experimental.sparse import BCOO
@@ -16,7 +18,10 @@ _MOST_OWN = 16  # Compiling a strip takes longer with each slot.
 
 @pytree
 class Links:
-    """M strips of k edges: ``index`` of the far end and ``weight``, both [M, k]. Spares weigh 0."""
+    """M strips of k edges: ``index`` of the far end and ``weight``, both [M, k].
+
+    A spare is a loop of weight 0.
+    """
 
     index: Array
     weight: Array
@@ -59,17 +64,18 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
     bounds = xp.searchsorted(row, xp.arange(n_rows + 1))
     start, end = bounds[:-1], bounds[1:]
 
-    def strips(start: Array, end: Array) -> Links:
+    def strips(own: Array, start: Array, end: Array) -> Links:
         position = start[:, None] + xp.arange(_WIDTH, dtype=start.dtype)
         used, edge = position < end[:, None], take(order, xp.minimum(position, len(order) - 1))
-        far_end = xp.where(used, take(target, edge), 0).astype(xp.int32)
+        far_end = xp.where(used, take(target, edge), own[:, None]).astype(xp.int32)
         return Links(far_end, xp.where(used, take(weight, edge), 0))
 
     # Every eighth of the sorted edges earns its row one more strip, which is always enough.
     owner, earner = row[::_WIDTH], xp.arange(0, len(row), _WIDTH, dtype=start.dtype)
     rest_start = earner + _WIDTH - (earner - take(start, owner)) % _WIDTH
-    rest = strips(rest_start, take(end, owner))
-    return Graph(strips(start, end), rest, owner, xp.segment_sum(weight, source, n_rows))
+    rest = strips(owner, rest_start, take(end, owner))
+    first = strips(xp.arange(n_rows), start, end)
+    return Graph(first, rest, owner, xp.segment_sum(weight, source, n_rows))
 
 
 def entries_of(weights: Array | BCOO) -> tuple[Array, Array, Array]:
@@ -139,6 +145,25 @@ def propagate(graph: Graph, x: Array) -> Array:
     """``W @ x`` for x [N, C]."""
     first, rest = (xp.gather_sum(s.index, s.weight, x) for s in (graph.first, graph.rest))
     return xp.at(first)[graph.owner].add(rest)
+
+
+def laplacian(graph: Graph, x: Array) -> Array:
+    """``(D - W) @ x`` for x [N, C], from differences, which keep a smooth x's digits."""
+
+    def sums(links: Links, own: Array) -> Array:
+        slots = zip(links.weight.T, links.index.T, strict=True)
+        return reduce(add, (weight[:, None] * (own - take(x, far)) for weight, far in slots))
+
+    return xp.at(sums(graph.first, x))[graph.owner].add(sums(graph.rest, take(x, graph.owner)))
+
+
+def without_loops(graph: Graph) -> Graph:
+    """W with a diagonal of zeros."""
+    graph = reweighted(graph, lambda row, column, weight: xp.where(row == column, 0, weight))
+    degree = xp.at(xp.sum(graph.first.weight, axis=1))[graph.owner].add(
+        xp.sum(graph.rest.weight, 1)
+    )
+    return Graph(graph.first, graph.rest, graph.owner, degree)
 
 
 def normalized(graph: Graph) -> Graph:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from jax.experimental.sparse import JAXSparse
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import TruncatedSVD
@@ -102,6 +103,8 @@ def _cell_error(X: Any) -> ValueError | None:
 
 def _refuse_disguises(X: Any) -> None:
     """NumPy would read times as counts of some unit, and masked cells as what lies under them."""
+    if isinstance(X, JAXSparse):
+        raise TypeError("X cannot be JAX's sparse matrix. Give SciPy's, or give a graph as graph=.")
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         dtypes = list(zip(X.columns, X.dtypes, strict=True))
     else:

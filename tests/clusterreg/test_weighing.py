@@ -70,6 +70,11 @@ def test_the_papers_cases_need_no_settings(case, most):
     assert 100 * np.mean(wrong) <= most
 
 
+def test_two_rows_are_enough():
+    model = ClusterRegClassifier().fit([[0], [20]], [0, 1])
+    assert np.diag(model.predict_proba([[1], [19]])).min() > 0.6
+
+
 def test_the_labels_choose_the_partition():
     """Four clusters, of which opposite corners are one class. No two can explain that."""
     rows, blob = make_blobs(240, centers=[[0, 0], [6, 0], [6, 6], [0, 6]], random_state=0)

@@ -23,6 +23,7 @@ from ssljax.geometry.graph import (
     propagate,
     reweighted,
     symmetric,
+    without_loops,
 )
 from ssljax.geometry.neighbors import (
     COUNTS,
@@ -85,8 +86,7 @@ def own_graph(weights: Array | BCOO | Graph, n_rows: int) -> Graph:
     if not isinstance(weights, Graph):
         source, target, weight = entries_of(weights)
         return symmetric(source, target, checked(source, target, weight), n_rows)
-    graph = reweighted(weights, checked)
-    return replace(graph, degree=propagate(graph, xp.ones((n_rows, 1), xp.float32))[:, 0])
+    return without_loops(reweighted(weights, checked))
 
 
 def rows_and_edges(
