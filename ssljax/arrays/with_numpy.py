@@ -155,8 +155,7 @@ def gather_sum(index: np.ndarray, weight: np.ndarray, x: np.ndarray) -> np.ndarr
 
 def both_ways(index: np.ndarray, weight: np.ndarray) -> Callable:
     forth = _sparse_rows(index, weight, len(index))
-    back = forth.T
-    return lambda x: forth @ x + back @ x
+    return (forth + forth.T).dot
 
 
 def fori_loop(start: int, end: int, body: Callable, state: Any, unroll: int = 1) -> Any:

@@ -18,6 +18,7 @@ from ssljax.geometry import pairs
 from ssljax.geometry.blocks import map_blocks, take
 from ssljax.geometry.distances import closeness, distances_with_ties, matmul
 from ssljax.geometry.frame import fit_frame
+from ssljax.geometry.neighbors import is_exact
 
 
 @pytree
@@ -61,9 +62,12 @@ def similarity(extremes: Extremes, a: Array, b: Array) -> Array:
     return ((product(extremes.d_max, a, b) - extremes.lowest) / (span + (span <= 0))).clip(0, 1)
 
 
-def find_extremes(key: Array | None, rows: Array, neighbor_search: str) -> Extremes:
-    """Those of the ``profiles``."""
-    partners = pairs.partners_of(key, rows, neighbor_search)
+def find_extremes(
+    key: Array | None, rows: Array, neighbor_search: str, roughly: bool = False
+) -> Extremes:
+    """Those of the ``profiles``. They only scale P, so a sample of the pairs can find them."""
+    n_sampled = 64 if roughly else None if is_exact(neighbor_search, len(rows)) else 512
+    partners = pairs.partners_of(key, rows, n_sampled)
     d_max = pairs.diameter(rows[:, 0], partners[:, 0])
     d_max += d_max == 0
     lowest = pairs.lowest_score(Partial(product, d_max), rows, partners)
@@ -79,13 +83,15 @@ def _measured(rows: Array, index: Array, extremes: Extremes) -> Neighbors:
     return Neighbors(index, alike, extremes)
 
 
-def rank_neighbors(key: Array | None, rows: Array, width: int, neighbor_search: str) -> Neighbors:
+def rank_neighbors(
+    key: Array | None, rows: Array, width: int, neighbor_search: str, roughly: bool = False
+) -> Neighbors:
     """``top_neighbors`` from ``profiles``.
 
     If all the rows of a tied cluster chose the same few neighbours, an error at one of those would
     be copied to every row, come back larger, and could overturn the cluster. Hence the ring.
     """
-    extremes = find_extremes(key, rows, neighbor_search)
+    extremes = find_extremes(key, rows, neighbor_search, roughly)
     index = pairs.best_on_ring(key, Partial(product, extremes.d_max), rows, width, neighbor_search)
     return _measured(rows, index, extremes)
 

@@ -201,7 +201,7 @@ def _several(
         search = "approximate"
 
     def ranked(memberships: Array) -> Neighbors:
-        return rank_neighbors(key, profiles(memberships), V, search)
+        return rank_neighbors(key, profiles(memberships), V, search, roughly=search != "exact")
 
     groups = tuple((stack, over_each(ranked, stack)) for stack in stacks)
     names = tuple((name, K) for K in plan for name in plan[K])

@@ -13,9 +13,8 @@ from jax.tree_util import Partial
 from ssljax.arrays import stage, xp
 from ssljax.geometry.blocks import map_blocks, map_devices
 from ssljax.geometry.distances import matmul, safe_sqrt
-from ssljax.geometry.neighbors import best_others, is_exact
+from ssljax.geometry.neighbors import best_others
 
-_SAMPLED_PARTNERS = 512
 _RING = 2.0**-26  # Less than float32's spacing below 1, so it can only break ties.
 
 
@@ -26,12 +25,12 @@ def shuffle(key: Array | None, n_rows: int) -> Array:
     return xp.argsort(xp.random.uniform(key, (n_rows,), xp.float32), stable=True)
 
 
-def partners_of(key: Array | None, points: Array, neighbor_search: str) -> Array:
-    """The rows among which to look for extremes: all, or each column's ends and a sample."""
-    if is_exact(neighbor_search, len(points)):
+def partners_of(key: Array | None, points: Array, n_sampled: int | None) -> Array:
+    """The rows among which to look for extremes: each column's ends and a sample, or None: all."""
+    if n_sampled is None:
         return points
     ends = xp.argmax(points[:, 0], axis=0), xp.argmin(points[:, 0], axis=0)
-    return points[xp.concatenate([*ends, shuffle(key, len(points))[:_SAMPLED_PARTNERS]])]
+    return points[xp.concatenate([*ends, shuffle(key, len(points))[:n_sampled]])]
 
 
 def diameter(points: Array, partners: Array) -> Array:
