@@ -13,7 +13,11 @@ from ssljax import ClusterRegClassifier, SGTClassifier, TSVMClassifier
 from ssljax.evaluation import inductive_folds, results_table
 
 SETS = ("contraceptive", "vehicle", "ionosphere", "wdbc", "bupa", "transfusion", "spect", "yeast")
-MODELS = {"SGT": SGTClassifier(), "TSVM": TSVMClassifier(), "ClusterReg": ClusterRegClassifier()}
+MODELS = {
+    "SGT": SGTClassifier(),
+    "TSVM": TSVMClassifier(),
+    "ClusterReg": ClusterRegClassifier(clusterer="spectral"),
+}
 
 
 def main() -> None:
