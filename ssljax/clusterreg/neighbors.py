@@ -65,12 +65,18 @@ def similarity(extremes: Extremes, a: Array, b: Array) -> Array:
 def find_extremes(
     key: Array | None, rows: Array, neighbor_search: str, roughly: bool = False
 ) -> Extremes:
-    """Those of the ``profiles``. They only scale P, so a sample of the pairs can find them."""
-    n_sampled = 64 if roughly else None if is_exact(neighbor_search, len(rows)) else 512
+    """Those of the ``profiles``. They only scale P, so a sample can find them.
+
+    It is paired with every row or, ``roughly``, with itself.
+    """
+    n_sampled = 256 if roughly else None if is_exact(neighbor_search, len(rows)) else 512
     partners = pairs.partners_of(key, rows, n_sampled)
-    d_max = pairs.diameter(rows[:, 0], partners[:, 0])
+    d_max = pairs.diameter((partners if roughly else rows)[:, 0], partners[:, 0])
     d_max += d_max == 0
-    lowest = pairs.lowest_score(Partial(product, d_max), rows, partners)
+    score = Partial(product, d_max)
+    lowest = (
+        score(partners, partners).min() if roughly else pairs.lowest_score(score, rows, partners)
+    )
     # A row scores 1 with itself, unless it is constant.
     return Extremes(d_max, lowest, (rows[:, 1].max() > 0).astype(rows.dtype))
 

@@ -201,7 +201,9 @@ def _several(
         search = "approximate"
 
     def ranked(memberships: Array) -> Neighbors:
-        return rank_neighbors(key, profiles(memberships), V, search, roughly=search != "exact")
+        # At one width, one program compares all pairs for every partition.
+        rows = profiles(memberships, None if search == "approximate" else max(plan))
+        return rank_neighbors(key, rows, V, search, roughly=True)
 
     groups = tuple((stack, over_each(ranked, stack)) for stack in stacks)
     names = tuple((name, K) for K in plan for name in plan[K])

@@ -32,7 +32,7 @@ def _neighbour_discord(points: np.ndarray, votes: np.ndarray) -> float:
     # A class that has one labelled row could only disagree.
     tried = np.flatnonzero(np.sum(votes > 0, axis=0)[votes.argmax(axis=1)] > 1)
     tried = tried[scattered(_PROBES, len(tried))] if len(tried) > _PROBES else tried
-    points = points / max(np.abs(points).max(), 1e-30)
+    points = points / np.abs(points).max(initial=1e-30)
     scores = np.einsum("nd,nd->n", points, points) - 2 * points[tried] @ points.T
     scores[np.arange(len(tried)), tried] = np.inf
     n_agreeing = np.sum(shares[tried] * shares[scores.argmin(axis=1)])

@@ -33,8 +33,8 @@ from ssljax.runtime.buckets import bucket, pad_to, power_of_two, width_bucket
 RULES: dict[Callable, Callable] = {}
 
 _COLUMNS, _CLASSES, _CLUSTERS = 64, 4, 4  # The least buckets.
-# At once. So three programs serve all tables.
-_SAMPLED_PARTNERS, _FEW_PARTNERS, _MANY_PARTNERS = 128, 512, 2048
+# At once. So two programs serve all tables.
+_FEW_PARTNERS, _MANY_PARTNERS = 512, 2048
 _ON_A_GRAPH = harmonic, poisson, poisson_mbo, spreading
 
 
@@ -123,8 +123,6 @@ def _visit_cells(
 def _lowest_of_rows(run: Callable, score: Any, rows: Any, partners: Any) -> Any:
     size = _FEW_PARTNERS if len(partners) <= 2 * _MANY_PARTNERS else _MANY_PARTNERS
     n_at_once = _block_size(size)
-    if partners is not rows and len(partners) <= _SAMPLED_PARTNERS:
-        size, n_at_once = _SAMPLED_PARTNERS, 1024
     wide, found = _widened(rows, len(rows)), []
     for start in range(0, len(partners), size):
         some = _widened(partners[start : start + size], len(rows))

@@ -174,9 +174,10 @@ def test_a_small_blob_is_found(model):
 def test_the_unlabelled_rows_are_used(model):
     rows, truth = make_moons(200, noise=0.05, shuffle=False, random_state=0)
     y = np.where(np.arange(200) % 10 == 0, truth, -1)
-    before = fit_despite_warnings(model, rows, y).predict_proba(rows)
     moved = np.where(y[:, None] < 0, rows[:, ::-1], rows)
-    assert np.abs(fit_despite_warnings(model, moved, y).predict_proba(rows) - before).max() > 0.05
+    # Where the rows went. On the moons themselves, a hard vote can be unanimous in both fits.
+    before = fit_despite_warnings(model, rows, y).predict_proba(moved)
+    assert np.abs(fit_despite_warnings(model, moved, y).predict_proba(moved) - before).max() > 0.05
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def disk_is_full():
     [
         (disk_is_full, 1, "Cannot write in.csv: No space left"),
         (lambda: signal.raise_signal(signal.SIGTERM), 143, "Stopped"),
-        (lambda: signal.raise_signal(signal.SIGINT), 130, "Stopped"),
+        (lambda: signal.default_int_handler(signal.SIGINT, None), 130, "Stopped"),
     ],
 )
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(

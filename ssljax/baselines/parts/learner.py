@@ -35,7 +35,7 @@ def learn(features: Array, counts: Array, targets: Array, ridge: ArrayLike) -> A
     """The w [m, G] that minimises ``sum counts (features @ w - targets)^2 + ridge |w|^2``.
 
     ``counts`` are [N, 1], or [N, G] if each column has its own sample. A vote needs only the
-    largest score, so the solve is rough.
+    largest score, so few steps do. A wide tolerance would drown the small scores of far rows.
     """
     ridge = xp.float32(ridge)
     # Features are principal axes, so their mean squares make a good diagonal preconditioner.
@@ -47,7 +47,7 @@ def learn(features: Array, counts: Array, targets: Array, ridge: ArrayLike) -> A
         return scale * (matmul(features.T, counts * matmul(features, w)) + ridge * w)
 
     moments = scale * matmul(features.T, counts * targets)
-    return scale * conjugate_gradient(product, moments, tolerance=1e-2, max_steps=20).x
+    return scale * conjugate_gradient(product, moments, tolerance=1e-4, max_steps=20).x
 
 
 def class_targets(labels: Array, n_classes: int) -> Array:

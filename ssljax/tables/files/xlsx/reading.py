@@ -115,7 +115,8 @@ def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
     xml, row_numbers, column_numbers = _compacted(grid)
     require_room(package.path, _BYTES_PER_CELL * len(row_numbers) * len(column_numbers))
     with CalamineWorkbook.from_filelike(package.with_one_sheet(tab, xml)) as book:
-        rows = book.get_sheet_by_name(tab.title).to_python(skip_empty_area=False)
+        page = book.get_sheet_by_name(tab.title, load_merged_cells=False)
+        rows = page.to_python(skip_empty_area=False)
     width = len(rows[0]) if rows else 0
     return rows, Origin(package, tab, grid, row_numbers[: len(rows)], column_numbers[:width])
 
