@@ -11,7 +11,7 @@ from ssljax.contract import gather_labelled, one_hot, pytree
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Links
 
-_COMMITTEE = 2048  # The most labels in one solve, whose time is cubic in them.
+_COMMITTEE = 4096  # The most labels in one solve, whose time is cubic in them.
 
 # Kernel ridge regressions: the basis, the ridge, and what it assumes of the unlabelled rows.
 _RIDGES = (

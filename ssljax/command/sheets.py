@@ -23,6 +23,7 @@ from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet
 from ssljax.tables.files.sheet import is_filled
 from ssljax.tables.frames import Columns, find_column, plain_name
+from ssljax.tables.kinds import NO_WORDS
 
 
 def _table_in(model: Any) -> Any:
@@ -110,8 +111,11 @@ def _require_two_classes(args: argparse.Namespace, labels: Labels) -> None:
 
 
 def _predict(args: argparse.Namespace, model: Any, columns: Columns) -> answers.Answers:
-    if table := _table_in(model):
-        given = {"decimal": args.decimal, "day_first": args.day_first}
+    table = _table_in(model)
+    if args.text_encoder is not None and not (table and table._encoder.needs_sentences):
+        raise ValueError(f"{args.model} was fitted without a text encoder: drop --text-encoder.")
+    if table:
+        given = {name: getattr(args, name) for name in ("decimal", "day_first", "text_encoder")}
         table.set_params(**{name: value for name, value in given.items() if value is not None})
         return answers.of_new_rows(table.estimator_, table.encode(columns))
     names = getattr(model, "feature_names_in_", columns)
@@ -155,6 +159,7 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
             estimator=estimator,
             ignore=[name for name in ignored if name in features],
             kinds=dict(args.kind or ()),
+            text_encoder=args.text_encoder,
             decimal=args.decimal,
             day_first=args.day_first,
         )
@@ -171,6 +176,8 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     notes = [f"header in row {sheet.row_number(-1)}"] * bool(sheet.above) + sheet.note
     print("; ".join([f"Read {len(sheet.rows):,} rows of {args.input}", *notes]) + ".")
     summary.print_columns(readings, verbose=args.verbose)
+    if args.text_encoder is None and {"text", NO_WORDS} & set(readings.values()):
+        print("Text was read by its words. To read it by its meaning, see --text-encoder.")
     if not args.model or labels.counts:
         summary.print_labels(labels, added.names[0])
     if not args.model:

@@ -19,7 +19,7 @@ from ssljax.evaluation.journal import add_to_journal, fingerprint, read_journal
 from ssljax.evaluation.problems import read_problems
 from ssljax.evaluation.trial import Measure, run_trial
 from ssljax.runtime.progress import progress_bar
-from ssljax.runtime.sharing import sharing_preparations
+from ssljax.runtime.sharing import sharing
 
 
 def _check_arguments(estimators: Any, datasets: Any, semi_supervised: Any) -> None:
@@ -142,8 +142,8 @@ def compare(
     finished = {} if path is None else read_journal(path)
     total = len(estimators) * sum(len(problem.splits) for problem in problems.values())
     records, complaints = [], defaultdict(list)
-    sharing = sharing_preparations() if share_work else nullcontext()
-    with sharing, progress_bar("compare", total, show=verbose) as bar:
+    shared = sharing("preparation", "text") if share_work else nullcontext()
+    with shared, progress_bar("compare", total, show=verbose) as bar:
         for name, dataset in itertools.product(estimators, problems):
             bar.set_description_str(f"{name} on {dataset}", refresh=False)
             problem = problems[dataset]

@@ -9,17 +9,22 @@ from typing import Any
 import jax
 import numpy as np
 
-_shared: ContextVar[dict[str, Any] | None] = ContextVar("shared", default=None)
+_shared: ContextVar[dict[str, dict] | None] = ContextVar("shared", default=None)
 
 
 @contextmanager
-def sharing_preparations() -> Iterator[None]:
-    """Within this, a fit reuses the latest preparation if it would compute just that again."""
-    token = _shared.set({})
+def sharing(*kinds: str) -> Iterator[None]:
+    """Within this, fits share these kinds of work: ``"preparation"``, the latest, or ``"text"``."""
+    token = _shared.set({kind: {} for kind in kinds} | (_shared.get() or {}))
     try:
         yield
     finally:
         _shared.reset(token)
+
+
+def shelf(kind: str) -> dict | None:
+    """Where to keep that kind of work, if it is being shared."""
+    return (_shared.get() or {}).get(kind)
 
 
 def _same(first: Any, second: Any) -> bool:
@@ -34,7 +39,7 @@ def _same(first: Any, second: Any) -> bool:
 
 def reused(task: Any, compute: Callable[[], Any], kept: dict[str, Any] | None = None) -> Any:
     """``compute()``, which depends only on the ``task``, unless it is ``kept`` or shared."""
-    if kept is None and (kept := _shared.get()) is None:
+    if kept is None and (kept := shelf("preparation")) is None:
         return compute()
     if not _same(task, kept.get("task")):
         kept.clear()  # Never hold two at once.

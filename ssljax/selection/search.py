@@ -16,6 +16,7 @@ from ssljax.inputs.labels import labels_to_score, read_labels
 from ssljax.inputs.marks import is_auto
 from ssljax.inputs.supervision import has_lanes, last_step, mark_of, set_mark
 from ssljax.runtime.progress import progress_bar
+from ssljax.runtime.sharing import sharing
 from ssljax.search.folds import brier_score, deal_folds
 from ssljax.selection.answers import ask, predictions
 from ssljax.selection.candidates import Candidates
@@ -143,7 +144,7 @@ class SemiSupervisedSearchCV(Versioned, ClassifierMixin, MetaEstimatorMixin, Bas
         """
         for name in [name for name in self.__dict__ if name.endswith("_")]:
             delattr(self, name)
-        with whole_or_unfitted(self):
+        with whole_or_unfitted(self), sharing("text"):
             self._search(X, y, groups)
         return self
 

@@ -1,10 +1,27 @@
 """Settings, classes and search results to JSON's types and back, with no code among them."""
 
+import os
 from typing import Any
 
 import numpy as np
 
 from ssljax.storage.states import NAMES, blank
+
+
+class SavedName(str):
+    """A text encoder's name that came from a file, and so must start no download.
+
+    Pickles name this class, so it must never move.
+    """
+
+
+def _marked(name: Any, value: Any) -> Any:
+    """Every text under a setting that names text encoders, in a search's grid too."""
+    if not (isinstance(name, str) and name.endswith("text_encoder")):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_marked(name, item) for item in value]
+    return SavedName(value) if isinstance(value, str) else value
 
 
 def to_plain(value: Any, where: str) -> Any:
@@ -13,6 +30,8 @@ def to_plain(value: Any, where: str) -> Any:
         value = value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, list):
         return [to_plain(item, where) for item in value]
     if isinstance(value, tuple | range):
@@ -27,6 +46,11 @@ def to_plain(value: Any, where: str) -> Any:
         mask = {"mask": np.ma.getmaskarray(value).tolist()} if np.ma.isMA(value) else {}
         items = to_plain(array.ravel().tolist(), where)
         return {"array": items, "dtype": array.dtype.str, "shape": array.shape, **mask}
+    if where.endswith("text_encoder"):
+        raise TypeError(
+            "Cannot save a text_encoder that is an object or a function, since a saved model holds "
+            "no code. Fit with the encoder's name or folder, or use pickle for this model."
+        )
     raise TypeError(
         f"Cannot save {where}: {getattr(value, '__name__', type(value).__name__)} is not one of "
         "ssljax's estimators or built-in parts. Use pickle for this model."
@@ -41,7 +65,7 @@ def from_plain(value: Any) -> Any:
         case {"tuple": items}:
             return tuple(from_plain(items))
         case {"dict": pairs}:
-            return dict(from_plain(pairs))
+            return {name: _marked(name, item) for name, item in from_plain(pairs)}
         case {"estimator": name, "settings": settings}:
             return type(blank(name))(**from_plain(settings))
         case {"array": items, "dtype": dtype, "shape": shape}:

@@ -8,9 +8,9 @@ import polars as pl
 from scipy import sparse
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.storage.hashes import hashes
+from ssljax.storage.hashes import hashes, places_among
 from ssljax.tables.cells import GAPS
-from ssljax.tables.features import Features, Learned, no_features, places_among, warn_of_unseen
+from ssljax.tables.features import Features, Learned, no_features, warn_of_unseen
 
 _MOST_CATEGORIES = 100
 _HOT = 3**0.5  # A category of two even values then has a variance of 1.5, and none has over 3.

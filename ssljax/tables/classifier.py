@@ -1,6 +1,7 @@
 """Any of our classifiers behind an encoding of raw columns."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,10 +14,13 @@ from ssljax.estimators.auto import AutoClassifier
 from ssljax.inputs.labels import masked
 from ssljax.inputs.marks import is_auto
 from ssljax.inputs.supervision import has_lanes, mark_of
+from ssljax.runtime.sharing import shelf
+from ssljax.storage.plain import SavedName
 from ssljax.storage.states import NAMES, State, Versioned, register
 
 if TYPE_CHECKING:  # Polars is imported at the first table, and not with ssljax.
     from ssljax.tables.encoding import Encoder
+    from ssljax.tables.sentences import Sentences
 
 
 def _offers(method: str) -> Any:
@@ -25,10 +29,10 @@ def _offers(method: str) -> Any:
 
 
 class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """A classifier of raw tables: numbers with gaps, categories, booleans, dates and free text.
+    """A classifier of raw tables: numbers with gaps, categories, dates, free text and embeddings.
 
-    The encoding is learned from all rows, and never from the labels. Ids, row numbers,
-    constant columns and the labels' own column are left out.
+    The encoding is learned from all rows. The labels only set how many axes a text keeps, by their
+    number of classes. Ids, row numbers, constant columns and the labels' own column are left out.
 
     Parameters
     ----------
@@ -38,8 +42,13 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         Columns to leave out. An array's columns go by their positions.
     kinds : dict, default=None
         Overrules how columns are read: from a name to ``"number"``, ``"category"``,
-        ``"boolean"``, ``"date"`` or ``"text"``. A column named here is not taken for an id or
-        for the labels, and a ``"category"`` keeps common spellings such as Co and CO apart.
+        ``"boolean"``, ``"date"``, ``"text"`` or ``"vector"``. A column named here is not taken for
+        an id or for the labels, and a ``"category"`` keeps spellings such as Co and CO apart.
+    text_encoder : name, folder, object with ``encode``, or function, default=None
+        Reads the columns of text by their meaning. A name, such as ``"all-MiniLM-L6-v2"``, is of
+        a sentence-transformers model, which is downloaded once and needs the extra ``text``. An
+        object or a function gets a list of texts, and gives a vector for each. None: the built-in
+        reading, by words and runs of characters.
     decimal : {".", ","}, default=None
         The decimal mark in text such as ``1,234``. None: as the training rows show.
     day_first : bool, default=None
@@ -78,6 +87,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         estimator: Any = None,
         ignore: Any = (),
         kinds: dict[Any, str] | None = None,
+        text_encoder: Any = None,
         decimal: str | None = None,
         day_first: bool | None = None,
         unlabelled: Any = "auto",
@@ -85,6 +95,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         self.estimator = estimator
         self.ignore = ignore
         self.kinds = kinds
+        self.text_encoder = text_encoder
         self.decimal = decimal
         self.day_first = day_first
         self.unlabelled = unlabelled
@@ -102,12 +113,52 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
             params["estimator"] = AutoClassifier()
         return super().set_params(**params)
 
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the text encoder, which may be large, or hold what cannot be copied."""
+        settings = self.get_params(deep=False)
+        copies = {
+            n: v if n == "text_encoder" else clone(v, safe=False) for n, v in settings.items()
+        }
+        twin = type(self)(**copies)
+        if hasattr(self, "_metadata_request"):
+            twin._metadata_request = deepcopy(self._metadata_request)
+        return twin
+
+    def _next_sentences(self) -> "Sentences | None":
+        """The text encoder for a fit: with the vectors of earlier ones, if work is being kept."""
+        from ssljax.tables.sentences import Sentences
+
+        last, inner = self.__dict__.pop("_sentences", None), self._inner()
+        if self.text_encoder is None:
+            return None
+        shared = shelf("text")
+        kept = [last] if last and getattr(inner, "warm_start", False) else []
+        same = (one for one in (*kept, *(shared or ())) if one.is_of(self.text_encoder))
+        verbose = bool(getattr(inner, "verbose", False))
+        self._sentences = next(same, None) or Sentences(self.text_encoder, verbose=verbose)
+        self._sentences.renew()
+        if shared is not None:
+            shared[self._sentences] = None
+        return self._sentences
+
+    def _fitted_sentences(self) -> "Sentences":
+        """The text encoder for new rows. One that was named since must prove to be the same."""
+        from ssljax.tables.sentences import Sentences
+
+        if self.text_encoder is None:
+            raise ValueError(
+                "This model was fitted with a text_encoder, and needs it for new rows."
+            )
+        if not ("_sentences" in vars(self) and self._sentences.is_of(self.text_encoder)):
+            self._sentences = Sentences(self.text_encoder, self._encoder.phrases)
+        return self._sentences
+
     def _learn(self, X: Any, y: Any = None, mark: Any = "auto") -> tuple["Encoder", np.ndarray]:
         from ssljax.tables.encoding import learn
         from ssljax.tables.leaks import labels_of
 
         labels = None if y is None else labels_of(y, mark)
-        return learn(X, **self._reading(), labels=labels)
+        return learn(X, **self._reading(), labels=labels, sentences=self._next_sentences())
 
     def _next_estimator(self) -> Any:
         """A new estimator, or the last one if it keeps work for a warm refit."""
@@ -160,7 +211,9 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         float32 array of shape (M, D)
         """
         check_is_fitted(self)
-        return self._encoder.encode(X, decimal=self.decimal, day_first=self.day_first)
+        sentences = self._fitted_sentences() if self._encoder.needs_sentences else None
+        given: Any = {"decimal": self.decimal, "day_first": self.day_first}
+        return self._encoder.encode(X, **given, sentences=sentences)
 
     def predict(self, X: Any) -> np.ndarray:
         """The classes, of shape (M,), of a table of M new rows."""
@@ -223,7 +276,8 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         groups: dict[tuple, dict[int, Any]] = {}
         for number, one in enumerate(candidates):
             estimator = clone(one)._next_estimator()
-            groups.setdefault((repr(one._reading()), type(estimator)), {})[number] = estimator
+            alike = repr(one._reading()), id(one.text_encoder), type(estimator)
+            groups.setdefault(alike, {})[number] = estimator
         outcomes: dict[int, Any] = {}
         for group in groups.values():
             estimators = list(group.values())
@@ -247,6 +301,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         return tags
 
     def _pack_fit(self, attributes: dict[str, Any]) -> State:
+        attributes.pop("_sentences", None)
         encoder = attributes.pop("_encoder", None)
         if "estimator_" not in attributes:
             return {}
@@ -260,6 +315,8 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         if "best" in state:
             self._encoder = Encoder.of_state(state["fitted"], state["tensors"])
             self.estimator_, self.label_name_ = state["best"], state["fitted"]["label_name"]
+            if isinstance(self.text_encoder, str):
+                self.text_encoder = SavedName(self.text_encoder)
 
 
 register("table", TableClassifier)

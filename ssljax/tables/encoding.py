@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ssljax.tables import categories, cells, pooling, quantities, texts
+from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.tables import categories, cells, pooling, quantities, texts, vectors
 from ssljax.tables.cells import Notation
 from ssljax.tables.features import Features, Learned
 from ssljax.tables.frames import RECORD, Columns, find_column, has_names, read_columns
 from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, LABELS, NO_WORDS
 from ssljax.tables.leaks import GivenLabels, are_labels
 from ssljax.tables.reading import read_again, read_table
+from ssljax.tables.sentences import Sentences
 
 _ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
     "number": (quantities.learn_number, quantities.apply_number),
@@ -22,7 +24,7 @@ _ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
     "date": (quantities.learn_date, quantities.apply_date),
     "text": (texts.learn_text, texts.apply_text),
 }
-_POOL = "table_pool_"
+_POOL, _PHRASES = "table_pool_", "table_phrases"
 
 
 def _given(decimal: str | None, day_first: bool | None) -> Notation:
@@ -46,12 +48,20 @@ class Encoder:
         and its ``notation``.
     by_name
         False if the columns had no names.
+    phrases
+        Those of ``Sentences``, if a named text encoder read a column.
     """
 
     readings: dict[str, str]
     learned: dict[str, Learned]
     pool: pooling.Pool
     by_name: bool
+    phrases: np.ndarray | None = None
+
+    @property
+    def needs_sentences(self) -> bool:
+        """Whether a column was read by a text encoder."""
+        return any(learned.get("is_encoded") for learned in self.learned.values())
 
     def _matched(self, table: Any) -> Columns:
         """The table's columns that are in use, under the names that they had."""
@@ -65,11 +75,17 @@ class Encoder:
             columns = dict(zip(self.readings, columns.values(), strict=True))
         return {name: columns[find_column(name, columns)].alias(name) for name in self.learned}
 
-    def encode(self, table: Any, *, decimal: str | None, day_first: bool | None) -> np.ndarray:
+    def encode(
+        self, table: Any, *, decimal: str | None, day_first: bool | None, sentences: Any = None
+    ) -> np.ndarray:
         """[M, D] features of new rows."""
         given, parts = _given(decimal, day_first), []
         for name, column in self._matched(table).items():
             kind, learned = self.readings[name], self.learned[name]
+            if kind == "vector" or learned.get("is_encoded"):
+                read = vectors.read_vectors if kind == "vector" else sentences.vectors
+                parts.append(vectors.apply_vector(read(column, len(learned["center"])), learned))
+                continue
             values = read_again(cells.cleaned(column), kind, Notation(**learned["notation"]), given)
             parts.append(_ENCODERS[kind][1](values, learned))
         return self.pool.join(parts)
@@ -77,6 +93,7 @@ class Encoder:
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain values and named arrays, as docs/columns.md describes them."""
         tensors = {_POOL + name: array for name, array in self.pool._asdict().items()}
+        tensors |= {} if self.phrases is None else {_PHRASES: self.phrases}
         plain = {name: dict(learned) for name, learned in self.learned.items()}
         for number, learned in enumerate(plain.values()):
             for name in [name for name, value in learned.items() if isinstance(value, np.ndarray)]:
@@ -92,7 +109,8 @@ class Encoder:
 
         plain = fitted["learned"]
         learned = {name: plain[name] | under(f"table_{n}_") for n, name in enumerate(plain)}
-        return cls(fitted["readings"], learned, pooling.Pool(**under(_POOL)), fitted["by_name"])
+        pool = pooling.Pool(**under(_POOL))
+        return cls(fitted["readings"], learned, pool, fitted["by_name"], tensors.get(_PHRASES))
 
 
 def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
@@ -105,13 +123,26 @@ def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
     return chosen | {find_column(name, columns): IGNORED for name in ignored}
 
 
-def _learn_column(values: pl.Series, kind: str, *, is_chosen: bool) -> Learned | str:
-    """What the kind's ``learn`` gives, or the reason to leave the column out."""
+def _learn_column(
+    values: pl.Series, kind: str, n_classes: int, *, is_chosen: bool
+) -> tuple[Learned, Features] | str:
+    """What the kind's ``learn`` gives and the features, or the reason to leave the column out."""
     if not values.count():
         return EMPTY
-    if kind == "category":
-        return categories.learn_category(values, is_chosen=is_chosen) or CONSTANT
-    return CONSTANT if values.n_unique() == 1 else _ENCODERS[kind][0](values) or NO_WORDS
+    if kind != "category" and values.n_unique() == 1:
+        return CONSTANT
+    options: Any = {"category": {"is_chosen": is_chosen}, "text": {"n_classes": n_classes}}
+    learn, apply = _ENCODERS[kind]
+    if learned := learn(values, **options.get(kind, {})):
+        return learned, apply(values, learned)
+    return NO_WORDS if kind == "text" else CONSTANT
+
+
+def _learn_vectors(rows: np.ndarray, **marks: bool) -> tuple[Learned, Features] | str:
+    """The same, for a column of vectors."""
+    if learned := vectors.learn_vector(rows):
+        return learned | marks, vectors.apply_vector(rows, learned)
+    return EMPTY if np.isnan(rows).all() else CONSTANT
 
 
 def learn(
@@ -122,14 +153,21 @@ def learn(
     decimal: str | None,
     day_first: bool | None,
     labels: GivenLabels | None = None,
+    sentences: Sentences | None = None,
 ) -> tuple[Encoder, np.ndarray]:
-    """The encoder of a table, and its features [N, D]. ``labels`` only find their own column."""
+    """The encoder of a table, and its features [N, D].
+
+    The ``labels`` only find their own column, and tell how many classes a text has to hold.
+    """
     raw, given = read_columns(table), _given(decimal, day_first)
-    chosen = _overruled(raw, ignore, kinds)
-    readings, learned, parts, columns = dict.fromkeys(raw, IGNORED), {}, [], {}
+    chosen, n_classes = _overruled(raw, ignore, kinds), labels.text.n_unique() if labels else 0
+    readings, columns, found = dict.fromkeys(raw, IGNORED), {}, {}
     # By name, so that the order of the columns changes nothing.
-    for name in sorted(raw, key=str.casefold) if has_names(table) else raw:
-        if chosen.get(name) != IGNORED:
+    names = sorted(raw, key=str.casefold) if has_names(table) else list(raw)
+    for name in names:
+        if chosen.get(name) == "vector" or (name not in chosen and vectors.are_vectors(raw[name])):
+            readings[name], found[name] = "vector", _learn_vectors(vectors.read_vectors(raw[name]))
+        elif chosen.get(name) != IGNORED:
             column = cells.cleaned(raw[name])
             if labels is not None and name not in chosen and are_labels(column, labels):
                 readings[name] = LABELS
@@ -137,19 +175,31 @@ def learn(
                 columns[name] = column
     categorical = {name for name in columns if raw[name].dtype in (pl.Categorical, pl.Enum)}
     for name, (kind, notation, values) in read_table(columns, chosen, categorical, given):
-        found = _learn_column(values, kind, is_chosen=name in chosen) if kind in KINDS else kind
-        readings[name] = found if isinstance(found, str) else kind
-        if not isinstance(found, str):
-            learned[name] = found | {"notation": notation._asdict()}
-            parts.append(_ENCODERS[kind][1](values, found))
+        readings[name] = kind
+        if kind == "text" and sentences:
+            found[name] = _learn_vectors(sentences.vectors(raw[name]), is_encoded=True)
+        elif kind in KINDS:
+            found[name] = one = _learn_column(values, kind, n_classes, is_chosen=name in chosen)
+            if not isinstance(one, str):
+                one[0]["notation"] = notation._asdict()
     columns.clear()  # The pooling needs the memory.
-    if not parts:
+    readings |= {name: one for name, one in found.items() if isinstance(one, str)}
+    used: dict[str, Any] = {name: found[name] for name in names if readings[name] in KINDS}
+    if not used:
         raise ValueError(
             f"No column is left to learn from: {dict(list(readings.items())[:10])}. Overrule a "
             "reading with kinds= (--kind)."
         )
-    pool = pooling.learn(parts)
-    return Encoder(readings, learned, pool, has_names(table)), pool.for_fit(parts)
+    if sentences and "text" not in readings.values():
+        warn(
+            "No column is read as text, so the text encoder is not used. To have one read so, "
+            "name its kind with kinds= (--kind COLUMN=text).",
+            TableReadingWarning,
+        )
+    parts = [features for _, features in used.values()]
+    pool, learned = pooling.learn(parts), {name: one[0] for name, one in used.items()}
+    phrases = sentences.phrases if sentences else None
+    return Encoder(readings, learned, pool, has_names(table), phrases), pool.for_fit(parts)
 
 
 def only_numbers(columns: Columns, decimal: str | None) -> np.ndarray:

@@ -3,7 +3,6 @@
 Each kind has a ``learn`` that gives plain values and arrays, and an ``apply`` that needs no more.
 """
 
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ import polars as pl
 from scipy.special import bdtrc
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.storage.hashes import hashes
 
 Learned = dict[str, Any]
 
@@ -22,6 +20,7 @@ class Features(NamedTuple):
     alone: np.ndarray
     pooled: Any
     slips: np.ndarray | None = None  # [N, A]: True where a number seems mistyped, or a code.
+    apart: np.ndarray | None = None  # [N, D] that it gets as they are, and that are never pooled.
 
 
 def no_features(values: pl.Series) -> np.ndarray:
@@ -29,11 +28,12 @@ def no_features(values: pl.Series) -> np.ndarray:
     return np.empty((len(values), 0), np.float32)
 
 
-def places_among(known: np.ndarray, words: Collection[str]) -> dict[str, int]:
-    """The position of each word whose hash is ``known``."""
-    places = {one: place for place, one in reversed(list(enumerate(known.tolist())))}
-    pairs = zip(words, hashes(words).tolist(), strict=True)
-    return {word: places[one] for word, one in pairs if one in places}
+def apart(rows: np.ndarray, is_gap: np.ndarray, learned: Learned) -> Features:
+    """``rows`` [N, D] of many axes, centred and scaled in place to count as one column."""
+    rows -= learned["center"]
+    rows /= learned["spread"]
+    rows = np.column_stack([rows, is_gap]) if learned["has_gaps"] else rows
+    return Features(rows[:, :0], rows[:, :0], apart=rows)
 
 
 def warn_of_unseen(unseen: pl.Series, n_filled: int, learned: Learned, what: str) -> None:

@@ -105,6 +105,8 @@ class _Number(float):
 def from_objects(cells: Sequence[Any]) -> pl.Series:
     """``series_of`` for features: a number among words is still read as that number."""
     types = set(map(type, cells)) - {type(None)}
+    if any(one in (list, tuple) or hasattr(one, "__dlpack__") for one in types):
+        return pl.Series(cells, dtype=pl.Object)  # They may be vectors.
     n_numeric = sum(issubclass(one, Real | Decimal | timedelta) for one in types)
     is_uniform = not n_numeric or all(map(_is_number, types))
     return series_of(cells if is_uniform else list(map(_alike_in_any_column, cells)))

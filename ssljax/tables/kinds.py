@@ -1,12 +1,13 @@
 """What a column holds, or why it is of no use. The labels play no part."""
 
+import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables import cells, dates, ids, notations
 from ssljax.tables.cells import Notation
 
-KINDS = ("number", "category", "boolean", "date", "text")
+KINDS = ("number", "category", "boolean", "date", "text", "vector")
 IDS = "left out: ids or row numbers"
 IGNORED = "left out: ignored"
 CONSTANT = "left out: constant"
@@ -15,8 +16,10 @@ NO_WORDS = "left out: no word tells its rows apart"
 LABELS = "left out: the labels"
 LISTS = "left out: lists of numbers"
 
-# Chinese and Japanese put no spaces between words, so each of their signs counts as one.
-SIGNS = "\u3040-\u30ff\u4e00-\u9fff"
+# Where no spaces part the words, each sign or emoji counts as one, and so do four letters.
+_SIGNS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Yi}\p{Emoji_Presentation}"
+_UNSPACED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Javanese}\p{Balinese}"
+_WORD = rf"[{_SIGNS}]|[{_UNSPACED}]{{1,4}}|[^\s{_SIGNS}{_UNSPACED}]+"
 
 
 def _is_mostly_read(found: pl.Series, text: pl.Series) -> bool:
@@ -25,10 +28,18 @@ def _is_mostly_read(found: pl.Series, text: pl.Series) -> bool:
     return read.sum() >= 0.95 * len(text) or text.filter(read).n_unique() >= 0.9 * text.n_unique()
 
 
+def _mean_words(sample: pl.Series) -> float:
+    """Those of a URL or a path lie between its slashes and dots."""
+    n_words = sample.str.count_matches(_WORD).to_numpy()
+    in_paths = sample.str.count_matches(r"\b\p{L}[\p{L}\p{M}]+").to_numpy()
+    is_path = sample.str.contains(r"[/\\]|^www\.").to_numpy()
+    return np.maximum(n_words, in_paths * is_path).mean()
+
+
 def _kind_of_words(text: pl.Series, sample: pl.Series) -> str:
     distinct = text.drop_nulls().n_unique()
     share = distinct / text.count()
-    n_words = sample.str.count_matches(rf"[{SIGNS}]|[^\s{SIGNS}]+").to_numpy().mean()
+    n_words = _mean_words(sample)
     if ids.is_named_as_id(text.name, 1 - share):
         return IDS
     if (n_words >= 1.5 and share > 0.5) or (n_words >= 3 and distinct > 50):

@@ -45,13 +45,13 @@ class Pool(NamedTuple):
     offset: np.ndarray
 
     def join(self, parts: Sequence[Features]) -> np.ndarray:
-        """[M, D]: the features that stand alone, and then the pooled ones."""
-        alone = np.hstack([part.alone for part in parts], dtype=np.float32)
-        joined = np.pad(alone, ((0, 0), (0, len(self.offset))))
-        for start in range(0, len(joined) if len(self.offset) else 0, _BLOCK):
+        """[M, D]: the features that stand alone, the pooled ones, and those that are apart."""
+        pooled = np.empty((len(parts[0].alone), len(self.offset)), np.float32)
+        for start in range(0, len(pooled) if len(self.offset) else 0, _BLOCK):
             rows = slice(start, start + _BLOCK)
-            joined[rows, alone.shape[1] :] = _stacked(parts, rows) @ self.weights - self.offset
-        return joined
+            pooled[rows] = _stacked(parts, rows) @ self.weights - self.offset
+        apart = [part.apart for part in parts if part.apart is not None]
+        return np.hstack([*(part.alone for part in parts), pooled, *apart], dtype=np.float32)
 
     def for_fit(self, parts: Sequence[Features]) -> Encoded:
         """``join``, marked so that an estimator does not search it for wild values again."""

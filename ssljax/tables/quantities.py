@@ -70,7 +70,7 @@ def learn_date(seconds: pl.Series) -> Learned:
 
 def apply_date(seconds: pl.Series, learned: Learned) -> Features:
     """The time, and the place in the year, the week and the day as points on circles."""
-    alone, gaps, slips = apply_number(seconds, learned)
+    alone, gaps, slips, _ = apply_number(seconds, learned)
     angles = 2 * np.pi * (seconds.to_numpy()[:, None] / np.array(learned["periods"]) % 1)
     circles = np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
     return Features(alone, np.hstack([gaps, 0.5 * circles]), slips)

@@ -1,81 +1,120 @@
-"""A cleaned column of free text as its place among topics. Only the words' hashes are kept."""
+"""A cleaned column of free text as its place among topics: latent semantic analysis."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
-from ssljax.storage.hashes import hashes
-from ssljax.tables import cells
-from ssljax.tables.features import Features, Learned, no_features, places_among, warn_of_unseen
-from ssljax.tables.kinds import SIGNS
+from ssljax.storage.migrations.words import by_whole_words
+from ssljax.tables import cells, ngrams
+from ssljax.tables.features import Features, Learned, apart, warn_of_unseen
 
-_MOST_WORDS, _MOST_TEXTS, _N_TOPICS = 4096, 20_000, 24
-_N_ALONE = 8  # Of the topics. A classifier can pick out one that tells, only if it stands alone.
-_WORD = rf"[{SIGNS}]|[\p{{L}}\p{{N}}--\d{SIGNS}][\p{{L}}\p{{N}}--{SIGNS}]+"
-_BLOCK = 50_000
+_MOST_TEXTS, _MOST_PIECES = 20_000, 2**15  # That the topics are learned from, and that are kept.
+_BLOCK = 4_000_000  # Bytes of text at once.
+_PASSES = 5
 
 
-def _words(text: pl.Series) -> pl.DataFrame:
-    """Each ``word`` of each ``row``, as often as it occurs."""
-    words = text.str.extract_all(_WORD).to_frame("word").with_row_index("row")
-    return words.explode("word").drop_nulls()
+def n_topics(n_classes: int) -> int:
+    """It rises in steps, so that a new class seldom undoes the work that a warm start keeps."""
+    return 128 if n_classes <= 16 else 256 if n_classes <= 48 else 384
 
 
-def _weighted(text: pl.Series, learned: Learned) -> tuple[Any, np.ndarray]:
-    """[N, W] of length 1, from the known words' rarity; and which texts have few such words."""
-    blocks, are_strange = [], []
-    for start in range(0, len(text), _BLOCK):
-        block = text.slice(start, _BLOCK)
-        words = _words(block)
-        found = places_among(learned["words"], words["word"].unique().to_list())
-        columns = words["word"].replace_strict(found, default=None, return_dtype=pl.UInt32)
-        known = words.with_columns(columns).drop_nulls()
-        places = known["row"].to_numpy(), known["word"].to_numpy()
-        shape = len(block), len(learned["words"])
-        rows = sparse.csr_array((np.ones(len(known), np.float32), places), shape)
-        rows.data = learned["rarity"][rows.indices]
-        blocks.append(normalize(rows))
-        n_words = np.bincount(words["row"].to_numpy(), minlength=len(block))
-        are_strange.append(3 * np.bincount(places[0], minlength=len(block)) < n_words)
-    return sparse.vstack(blocks, "csr"), np.concatenate(are_strange)
+def _sample(text: pl.Series) -> pl.Series:
+    """Whatever the rows' order. Two copies of a text show that it recurs; more would only weigh."""
+    counts = text.drop_nulls().alias("text").value_counts()
+    texts = pl.concat([counts["text"], counts.filter(pl.col("count") > 1)["text"]]).sort()
+    texts = texts.str.head(_BLOCK // 1000)
+    return texts.gather_every(
+        -(-max(len(texts), _size(texts) * _MOST_TEXTS // _BLOCK) // _MOST_TEXTS)
+    )
 
 
-def learn_text(typed: pl.Series) -> Learned:
-    """Latent semantic analysis: the leading axes of the texts' weighted words."""
+def _size(text: pl.Series) -> int:
+    return int(text.str.len_bytes().cast(pl.Int64).sum())
+
+
+def _blocks(text: pl.Series) -> Iterator[slice]:
+    ends = np.cumsum(text.str.len_bytes().fill_null(0).to_numpy() + 50, dtype=np.int64)
+    starts = np.unique(ends // _BLOCK, return_index=True)[1].tolist()
+    return map(slice, starts, [*starts[1:], len(text)])
+
+
+def _among(pieces: Any, known: np.ndarray) -> Any:
+    """Only the ``known`` columns."""
+    picks = np.ones(len(known), np.float32), (known, np.arange(len(known)))
+    return pieces @ sparse.csr_array(picks, (ngrams.N_HASHES, len(known)))
+
+
+def _are_strange(counts: Any, pieces: Any, known: Any) -> np.ndarray:
+    return 2 * (counts @ known.sum(axis=1)) < counts @ pieces.sum(axis=1)
+
+
+def _leading_axes(counts: Any, pieces: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to n singular values of ``counts @ pieces``, and its axes, by subspace iteration."""
+    basis = np.random.default_rng(0).standard_normal((counts.shape[0], n + 16), np.float32)
+    back = pieces.T.tocsr(), counts.T.tocsr()
+    for _ in range(_PASSES):
+        basis = counts @ (pieces @ (back[0] @ (back[1] @ basis)))
+        squares, turn = np.linalg.eigh(basis.T.astype(float) @ basis)
+        is_real = squares > 1e-10 * squares[-1]  # Texts of few forms have few axes.
+        basis = basis @ (turn[:, is_real] / np.sqrt(squares[is_real])).astype(np.float32)
+    axes = back[0] @ (back[1] @ basis)
+    squares, turn = (x[..., ::-1][..., :n] for x in np.linalg.eigh(axes.T @ axes))
+    axes = axes @ (turn / np.sqrt(squares))
+    return np.sqrt(squares), axes * np.sign(np.sum(axes * np.abs(axes), axis=0))
+
+
+def learn_text(typed: pl.Series, n_classes: int) -> Learned:
+    """The hashes that recur, and each one's pull along the leading axes of the texts."""
     text = cells.folded(typed)
-    texts = text.drop_nulls().sort()
-    texts = texts.gather_every(-(-len(texts) // _MOST_TEXTS) or 1)
-    found = _words(texts)
-    counts = found.unique()["word"].value_counts()
-    counts = counts.filter(pl.col("count").is_between(2, len(text) - 1))
-    counts = counts.sort("count", "word", descending=[True, False]).head(_MOST_WORDS)
-    if counts.is_empty():
+    counts, pieces = ngrams.counted(texts := _sample(text))
+    n_holders = np.bincount((counts @ pieces).indices, minlength=ngrams.N_HASHES)
+    known = np.flatnonzero((n_holders > 1) & (n_holders < len(texts) + text.has_nulls()))
+    known = np.sort(known[np.argsort(-n_holders[known], kind="stable")[:_MOST_PIECES]])
+    if not len(known):
         return {}
-    rarity = np.log1p(len(texts) / counts["count"].to_numpy()).astype(np.float32)
-    learned: Learned = {"words": hashes(counts["word"]), "rarity": rarity}
-    rows, are_strange = _weighted(texts, learned)
-    topics = randomized_svd(rows, min(_N_TOPICS, *rows.shape), random_state=0)[2].T
-    topics = topics[:, np.argsort(-(rows @ topics).var(axis=0).round(6), kind="stable")]
-    places = rows @ topics
-    spread = max(np.sqrt(places.var(axis=0).sum()), 1e-3)
-    # Texts of few forms have fewer topics than this. Standardising would blow up the rest.
-    n_alone = int(np.sum(places.std(axis=0)[:_N_ALONE] > 0.1 * spread))
-    learned |= {"topics": topics / spread, "center": places.mean(axis=0) / spread}
-    unseen = float(are_strange.mean())
-    return learned | {"has_gaps": text.has_nulls(), "n_alone": n_alone, "unseen": unseen}
+    rarity = (len(texts) / n_holders[known]).astype(np.float32)
+    rarity = np.sqrt(np.log1p(rarity)) * rarity**0.2
+    weighted = _among(pieces, known) * rarity
+    lengths = sparse.linalg.norm(counts @ weighted, axis=1)
+    units = (counts / np.maximum(lengths, 1e-6)[:, None]).tocsr()
+    sizes, axes = _leading_axes(units, weighted.tocsr(), n_topics(n_classes))
+    topics = axes * rarity[:, None] * np.sqrt(sizes)  # The leading axes are the surest.
+    topics = (topics / np.abs(topics).max()).astype(np.float16)
+    places = normalize(counts @ (_among(pieces, known) @ topics.astype(np.float32)))
+    # Standardising would blow up an axis along which hardly any text moves.
+    variances = places.var(axis=0)
+    is_kept = variances > 1e-4 * variances.max()
+    # A new row is not among those that made a hash recur.
+    usual = _among(pieces, known[n_holders[known] > 2])
+    return {
+        "pieces": known.astype(np.int32),
+        "topics": topics[:, is_kept],
+        "center": places.mean(axis=0)[is_kept],
+        "spread": max(float(np.sqrt(variances.sum())), 1e-3),
+        "has_gaps": text.has_nulls(),
+        "unseen": float(_are_strange(counts, pieces, usual).mean()),
+    }
 
 
 def apply_text(typed: pl.Series, learned: Learned) -> Features:
-    """The text's place on those axes, or their centre if none of its words is known."""
+    """The text's direction among those axes, or their centre if nothing in it is known."""
     text = cells.folded(typed)
-    rows, are_strange = _weighted(text, learned)
+    if "words" in learned:
+        alone, pooled, are_strange = by_whole_words(text, learned)
+        warn_of_unseen(typed.filter(are_strange), text.count(), learned, "mostly words")
+        return Features(alone, pooled)
+    topics = learned["topics"].astype(np.float32)
+    places = np.empty((len(text), topics.shape[1]), np.float32)
+    are_strange = np.empty(len(text), bool)
+    for rows in _blocks(text):
+        counts, pieces = ngrams.counted(text[rows])
+        known = _among(pieces, learned["pieces"]).sorted_indices()
+        found = normalize(counts @ (known @ topics))
+        places[rows] = np.where(found.any(axis=1, keepdims=True), found, learned["center"])
+        are_strange[rows] = _are_strange(counts, pieces, known)
     warn_of_unseen(typed.filter(are_strange), text.count(), learned, "mostly words")
-    places = rows @ learned["topics"]
-    places[np.diff(rows.indptr) == 0] = learned["center"]
-    gaps = text.is_null().to_numpy()[:, None] if learned["has_gaps"] else no_features(text)
-    alone, pooled = np.hsplit(places, [learned["n_alone"]])
-    return Features(alone, np.hstack([pooled, gaps]))
+    return apart(places, text.is_null().to_numpy(), learned)

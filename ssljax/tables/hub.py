@@ -1,0 +1,83 @@
+"""Open a sentence-transformers model by its name or folder, or say in one line why not."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ssljax.storage.plain import SavedName
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    """Reading a local copy takes a moment, and needs none."""
+    from transformers.utils import logging
+
+    was_shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_shown:
+            logging.enable_progress_bar()
+
+
+def _require_on_hub(name: str) -> None:
+    """Ask once. Without a network, the download itself would try again for over a minute."""
+    from huggingface_hub import constants, errors, model_info
+
+    for full_name in (name,) if "/" in name else (f"sentence-transformers/{name}", name):
+        try:
+            model_info(full_name, timeout=20)
+            return
+        except (errors.HfHubHTTPError, errors.HFValidationError) as error:
+            status = getattr(getattr(error, "response", None), "status_code", 404)
+            if status not in (401, 403, 404):
+                raise OSError(f"Cannot fetch the text encoder {name!r}: {error}") from error
+        except Exception as error:  # Each version of the client has its own for the network.
+            raise OSError(
+                f"The text encoder {name!r} is not on this machine, and the network does not reach "
+                f"{constants.ENDPOINT} ({error}). Connect, or give the folder of a copy."
+            ) from error
+    raise ValueError(
+        f"The text encoder {name!r} is no folder, and {constants.ENDPOINT} has no model of that "
+        "name that you may read. Check the spelling: all-MiniLM-L6-v2 is one."
+    )
+
+
+def open_model(source: str | os.PathLike) -> Any:
+    """A local copy if there is one. Only a name that the user gave can start a download."""
+    name = os.path.expanduser(source)
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise ImportError(
+            f"The text encoder {name!r} needs the extra `text`: pip install '.[text]' in ssljax's "
+            f"folder ({error})."
+        ) from error
+    try:
+        with _without_bars():
+            return SentenceTransformer(name, local_files_only=True, trust_remote_code=False)
+    except Exception as error:  # A damaged folder can raise anything.
+        if os.path.isdir(name) or "trust_remote_code" in str(error):
+            raise _unusable(name, error) from error
+        if isinstance(source, SavedName):
+            raise OSError(
+                f"This model reads text with {name!r}, which is not on this machine, and a name in "
+                "a file starts no download. To allow one, or to give a folder, name it with "
+                "--text-encoder or set_params(text_encoder=)."
+            ) from error
+    _require_on_hub(name)
+    try:
+        return SentenceTransformer(name, trust_remote_code=False)
+    except Exception as error:
+        raise _unusable(name, error) from error
+
+
+def _unusable(name: str, error: Exception) -> ValueError:
+    if "trust_remote_code" in str(error):
+        return ValueError(
+            f"The text encoder {name!r} needs code from its own repository, and ssljax runs none. "
+            "If you trust it, open it yourself in Python, and give the object as text_encoder=."
+        )
+    return ValueError(f"Cannot open {name!r} as a text encoder: {error}")
