@@ -63,8 +63,11 @@ def _flat(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def are_vectors(column: pl.Series) -> bool:
-    """Whether most cells are lists of numbers. Whole numbers in lists of any length are codes."""
-    sample = column.drop_nulls().head(100)
+    """Whether the cells are lists of numbers. Whole numbers in lists of any length are codes."""
+    is_printed = column.dtype == pl.String and column.str.contains("[", literal=True).any()
+    if not (is_printed or column.dtype.is_nested() or column.dtype == pl.Object):
+        return False
+    sample = column.drop_nulls().sample(min(100, column.count()), seed=0)
     if sample.dtype == pl.Object:
         lists = [found for found in map(_numbers_in, sample.to_list()) if found is not None]
     elif sample.dtype == pl.String:
@@ -74,9 +77,10 @@ def are_vectors(column: pl.Series) -> bool:
     else:
         inner = getattr(column.dtype, "inner", pl.String())
         lists = sample.to_list() if inner.is_float() or inner.is_integer() else []
-    if 2 * len(lists) <= len(sample) or not (lists := [one for one in lists if len(one)]):
+    lengths = np.bincount([len(one) for one in lists if len(one)], minlength=1)
+    if len(lists) < 0.9 * len(sample) or lengths.argmax() < 2:
         return False
-    is_even = np.bincount(list(map(len, lists))).max() >= 0.9 * len(lists)
+    is_even = lengths.max() >= 0.9 * lengths.sum()
     return bool(is_even or np.any(np.concatenate(lists).astype(float) % 1 > 0))
 
 

@@ -246,7 +246,8 @@ TYPES = {
     "intervals": (pd.arrays.IntervalArray.from_tuples(of(lambda n: (n, n + 1))), "category"),
     "bytes": (of(lambda n: bytes([200 + n])), "category"),
     "lists of words": (of(lambda n: ["tag", f"t{n}"]), "category"),
-    "lists of numbers": (list(RNG.normal(size=(N, 4))), LISTS),
+    "lists of numbers": (list(RNG.normal(size=(N, 4))), "vector"),
+    "lists of codes": ([list(range(n, n + 2 + n % 3)) for n in range(N)], LISTS),
     "records": (of(lambda n: {"size": n}), "category"),
     "nothing": ([None] * N, EMPTY),
 }
