@@ -91,6 +91,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds sheets/adult.csv")
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
     parser.add_argument("--formats", nargs="*", choices=["csv", "xlsx"], default=["csv", "xlsx"])
+    parser.add_argument("--only-text", action="store_true", help="no column but the free text")
     args = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
@@ -98,7 +99,10 @@ def main() -> None:
             wait(args.data / "sheets" / "adult.csv", Path(folder))
         for suffix, n_rows in product(args.formats, [200] if args.quick else args.rows):
             source = Path(folder, f"long.{suffix}")
-            write_half_labelled(tickets(n_rows), "kind", source)
+            table = tickets(n_rows)
+            write_half_labelled(
+                table["message", "kind"] if args.only_text else table, "kind", source
+            )
             size = source.stat().st_size / 1e6
             spent, peak = in_new_process(stages, source)
             times = ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in spent.items())

@@ -14,7 +14,7 @@ from ssljax.definitions import preparation
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.frame import METRIC, Frame, fit_frame
 from ssljax.geometry.graph import Links, components
-from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, nearest
+from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, is_exact, nearest
 from ssljax.geometry.transduction import link
 from ssljax.settings import COUNT, setting
 
@@ -149,9 +149,10 @@ def _traits(
     return xp.concatenate([xp.stack(figures), *of_graphs])
 
 
-def link_to_anchors(embedded: Embedding, anchors: Array) -> Links:
-    """The rows' nearest anchors in both graphs: [2, rows, voters]."""
-    return xp.map(lambda pair: link(*pair), (xp.stack([embedded.local, embedded.angular]), anchors))
+def link_to_anchors(embedded: Embedding, anchors: Array, key: Array | None = None) -> Links:
+    """The rows' nearest anchors in both graphs, [2, rows, voters]; with a ``key``, approximate."""
+    both = link(embedded.local, anchors[0], key=key), link(embedded.angular, anchors[1], key=key)
+    return jax.tree.map(lambda *pair: xp.stack(pair), *both)
 
 
 @preparation(SOURCE)
@@ -215,7 +216,8 @@ def prepare(
     one_way = xp.array(_ONE_WAY, xp.float32)
     graphs, index, reach = xp.map(lambda pair: build(*pair), (anchors, one_way))
     if low_rank:
-        links = link_to_anchors(embedded, anchors)
+        is_quick = is_exact(neighbor_search, n_rows)
+        links = link_to_anchors(embedded, anchors, None if is_quick else key)
     else:
         own = xp.broadcast_to(xp.arange(n_rows)[:, None], (2, n_rows, 1))
         links = Links(own, xp.ones(own.shape, xp.float32))

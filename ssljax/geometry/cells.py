@@ -32,8 +32,10 @@ def _nearest_centers(points: Array, centers: Array, k: int) -> Array:
     return exact_search(closeness, points, xp.full(len(points), -1), centers, k)
 
 
-def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Groups, Array]:
-    """The cells, and [N, probes] the nearest of them to each point.
+def make_cells(
+    key: Array, points: Array, n_probes: int | None, queries: Array | None = None
+) -> tuple[Groups, Array]:
+    """The cells, and [N, probes] the nearest of them to each point, or to each of the ``queries``.
 
     A few steps of k-means on a sample are all that the search needs.
     """
@@ -49,7 +51,8 @@ def make_cells(key: Array, points: Array, n_probes: int | None) -> tuple[Groups,
     centers = xp.fori_loop(0, 6, lloyd, sample[:n_cells])
     probe = partial(_nearest_centers, k=min(n_probes or _PROBES, n_cells))
     probes = map_devices(probe, points, centers=centers)
-    return group_by(probes[:, 0], n_cells), probes
+    cells = group_by(probes[:, 0], n_cells)
+    return cells, probes if queries is None else probe(queries, centers)
 
 
 def cell_search(
@@ -58,8 +61,8 @@ def cell_search(
     """As ``exact_search``, among the rows of the cells in each query's ``probes``."""
     # A query whose cells hold fewer than k rows keeps some of these stand-ins.
     stand_ins = ((own[:, None] + 1 + xp.arange(k)) % len(points)).astype(xp.int32)
-    if on_host() and score is closeness:  # There, the queries are all the points.
-        return host.sieve(points, cells, _MOST_ROWS, probes, stand_ins)
+    if on_host() and score is closeness:
+        return host.sieve(queries, own, points, cells, _MOST_ROWS, probes, stand_ins)
     visits = group_by(probes.ravel(), len(cells.start) - 1)
     return visit_cells(as_argument(score), queries, own, stand_ins, points, cells, visits)
 

@@ -70,15 +70,17 @@ def _merge(found: Found, who: Any, squared: Any, rows: Any) -> None:
     side_by_side(merge_block, range(n_blocks))
 
 
-def sieve(points: Any, groups: Groups, most_rows: int, probes: Any, stand_ins: Any) -> Any:
-    """[N, k]: each row's nearest others among the first rows of the cells in its ``probes``.
+def sieve(
+    queries: Any, own: Any, points: Any, groups: Groups, most_rows: int, probes: Any, stand_ins: Any
+) -> Any:
+    """[N, k]: each query's nearest others among the first rows of the cells in its ``probes``.
 
     Ranking costs far more than comparing. So each row first looks in its own cell, and from the
     further cells keeps only the few rows that are nearer than its k-th so far.
     """
     cells = [rows[:most_rows] for rows in _members(groups)]
     lengths, ones, k = xp.squared_lengths(points), np.ones_like(points[:, 0]), stand_ins.shape[1]
-    lifted = np.column_stack([points, lengths, ones])
+    lifted = np.column_stack([queries, xp.squared_lengths(queries), np.ones_like(queries[:, 0])])
     found = np.full(stand_ins.shape, np.inf, np.float32), stand_ins.copy()
 
     def visit(visitors: list[Any], limit: Any, first_cell: int) -> list[tuple]:
@@ -92,7 +94,7 @@ def sieve(points: Any, groups: Groups, most_rows: int, probes: Any, stand_ins: A
                 squared = xp.gather(lifted, who) @ columns
                 places = _sift(squared, limit[who], k + 1)  # One of them may be the row itself.
                 near, far = who[places // max(len(rows), 1)], rows[places % max(len(rows), 1)]
-                other = near != far
+                other = own[near] != far
                 passed.append((near[other], squared.take(places[other]), far[other]))
         return passed
 

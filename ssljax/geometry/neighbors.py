@@ -16,6 +16,7 @@ from ssljax.settings import setting
 SEARCHES = ("auto", "exact", "approximate")
 EXACT_UP_TO = 20_000
 ACCELERATOR_EXACT_UP_TO = 2_000_000
+_FEW_PROBES = 6
 NEIGHBOR_SEARCH = setting(
     "auto",
     SEARCHES,
@@ -95,9 +96,14 @@ def nearest(
     return _measured(points, points, index)
 
 
-def nearest_to(queries: Array, points: Array, k: int) -> Nearest:
-    """The k nearest ``points`` of each query, always exactly."""
-    index = exact_search(closeness, queries, xp.full(len(queries), -1), points, k)
+def nearest_to(queries: Array, points: Array, k: int, key: Array | None = None) -> Nearest:
+    """The k nearest ``points`` of each query: exactly, or with a ``key`` among a few cells."""
+    own = xp.full(len(queries), -1)
+    if key is None:
+        index = exact_search(closeness, queries, own, points, k)
+    else:
+        cells, probes = make_cells(key, points, _FEW_PROBES, queries)
+        index = cell_search(closeness, queries, own, probes, points, k, cells)
     return _measured(queries, points, index)
 
 

@@ -30,9 +30,9 @@ class TransductiveModel:
     n_voters: int = static(default=VOTERS)
 
 
-def link(points: Array, anchors: Array, n_voters: int = VOTERS) -> Links:
-    """Rows as means of their nearest anchors."""
-    return links_to(nearest_to(points, anchors, min(n_voters, len(anchors))))
+def link(points: Array, anchors: Array, n_voters: int = VOTERS, key: Array | None = None) -> Links:
+    """Rows as means of their nearest anchors. With a ``key``, those are approximate."""
+    return links_to(nearest_to(points, anchors, min(n_voters, len(anchors)), key))
 
 
 def links_to(voters: Nearest) -> Links:

@@ -17,9 +17,10 @@ _BLOCK = 4_000_000  # Bytes of text at once.
 _PASSES = 5
 
 
-def n_topics(n_classes: int) -> int:
+def _n_topics(n_classes: int, n_rows: int) -> int:
     """It rises in steps, so that a new class seldom undoes the work that a warm start keeps."""
-    return 128 if n_classes <= 16 else 256 if n_classes <= 48 else 384
+    wanted = 64 * int(np.clip(np.ceil(n_classes**0.5 / 1.5), 2, 6))
+    return wanted if n_rows <= 50_000 else min(wanted, 192)  # A fit holds ten copies of them.
 
 
 def _sample(text: pl.Series) -> pl.Series:
@@ -81,7 +82,7 @@ def learn_text(typed: pl.Series, n_classes: int) -> Learned:
     weighted = _among(pieces, known) * rarity
     lengths = sparse.linalg.norm(counts @ weighted, axis=1)
     units = (counts / np.maximum(lengths, 1e-6)[:, None]).tocsr()
-    sizes, axes = _leading_axes(units, weighted.tocsr(), n_topics(n_classes))
+    sizes, axes = _leading_axes(units, weighted.tocsr(), _n_topics(n_classes, len(text)))
     topics = axes * rarity[:, None] * np.sqrt(sizes)  # The leading axes are the surest.
     topics = (topics / np.abs(topics).max()).astype(np.float16)
     places = normalize(counts @ (_among(pieces, known) @ topics.astype(np.float32)))

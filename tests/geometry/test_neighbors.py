@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,7 +8,7 @@ from sklearn.datasets import make_swiss_roll
 from sklearn.neighbors import NearestNeighbors
 
 from ssljax.geometry.frame import fit_frame
-from ssljax.geometry.neighbors import local_scale, nearest
+from ssljax.geometry.neighbors import local_scale, nearest, nearest_to
 from ssljax.runtime.stages import in_stages
 
 KEY = jax.random.key(0)
@@ -62,6 +64,15 @@ def test_the_hosts_sieve_gives_repeated_rows_distinct_others(roll):
     assert (found.distance[:4000] == 0).all()
     with_own = np.column_stack([np.arange(len(X)), found.index])
     assert (np.diff(np.sort(with_own), axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_new_rows_find_nearly_all_their_nearest_among_a_few_cells(roll, is_compiled):
+    points = roll - roll.mean(axis=0)
+    arrays = points[::3] + np.float32(0.01), points
+    with nullcontext() if is_compiled else in_stages():
+        exact, found = nearest_to(*arrays, 5), nearest_to(*arrays, 5, np.zeros(2, np.uint32))
+    assert np.mean(np.isclose(found.distance, exact.distance, atol=1e-3)) > 0.99
 
 
 def test_an_offset_or_an_outlier_does_not_blur_the_rest(roll):

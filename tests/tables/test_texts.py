@@ -87,8 +87,8 @@ def of_many_topics(n_topics, n_rows):
 
 
 def test_many_classes_keep_more_axes_and_beside_other_columns_too():
-    cells, truth = of_many_topics(60, 900)
-    y = np.where(np.arange(900) < 120, truth, -1)
+    cells, truth = of_many_topics(70, 900)
+    y = np.where(np.arange(900) < 140, truth, -1)
     table = {"x": cells, "colour": np.random.default_rng(0).choice(["red", "green", "blue"], 900)}
     model = TableClassifier().fit(table, y)
     assert model.encode(table).shape[1] > 384 and np.mean(model.transduction_ != truth) < 0.05
