@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -142,15 +143,13 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         return self._sentences
 
     def _fitted_sentences(self) -> "Sentences":
-        """The text encoder for new rows. One that was named since must prove to be the same."""
-        from ssljax.tables.sentences import Sentences
-
+        """The text encoder for new rows, which may have been set since the fit."""
         if self.text_encoder is None:
             raise ValueError(
                 "This model was fitted with a text_encoder, and needs it for new rows."
             )
-        if not ("_sentences" in vars(self) and self._sentences.is_of(self.text_encoder)):
-            self._sentences = Sentences(self.text_encoder, self._encoder.phrases)
+        if not self._sentences.is_of(self.text_encoder):
+            self._sentences = self._sentences.succeeded_by(self.text_encoder)
         return self._sentences
 
     def _learn(self, X: Any, y: Any = None, mark: Any = "auto") -> tuple["Encoder", np.ndarray]:
@@ -179,7 +178,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
         Parameters
         ----------
-        X : pandas, Polars or Arrow table, dict of columns, or array, of N rows
+        X : pandas, Polars or Arrow table, dict of columns, array, or list of texts, of N rows
             If it holds the column of labels, that is left out.
         y : array-like of shape (N,)
             Text or whole numbers. None, NaN, a blank or -1 is unlabelled.
@@ -305,18 +304,23 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         encoder = attributes.pop("_encoder", None)
         if "estimator_" not in attributes:
             return {}
+        if encoder.needs_sentences:
+            encoder = replace(encoder, phrases=self._fitted_sentences().phrases)
         fitted, tensors = encoder.state()
         fitted |= {"label_name": attributes.pop("label_name_")}
         return {"fitted": fitted, "tensors": tensors, "best": attributes.pop("estimator_")}
 
     def _unpack_fit(self, state: State) -> None:
         from ssljax.tables.encoding import Encoder
+        from ssljax.tables.sentences import Sentences
 
         if "best" in state:
             self._encoder = Encoder.of_state(state["fitted"], state["tensors"])
             self.estimator_, self.label_name_ = state["best"], state["fitted"]["label_name"]
             if isinstance(self.text_encoder, str):
                 self.text_encoder = SavedName(self.text_encoder)
+            if self._encoder.needs_sentences:
+                self._sentences = Sentences(self.text_encoder, self._encoder.phrases)
 
 
 register("table", TableClassifier)

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import categories, cells, pooling, quantities, texts, vectors
+from ssljax.tables import categories, cells, ids, pooling, quantities, texts, vectors
 from ssljax.tables.cells import Notation
 from ssljax.tables.features import Features, Learned
 from ssljax.tables.frames import RECORD, Columns, find_column, has_names, read_columns
-from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, LABELS, NO_WORDS
+from ssljax.tables.kinds import CONSTANT, EMPTY, IDS, IGNORED, KINDS, LABELS, NO_WORDS
 from ssljax.tables.leaks import GivenLabels, are_labels
 from ssljax.tables.reading import read_again, read_table
 from ssljax.tables.sentences import Sentences
@@ -176,7 +176,9 @@ def learn(
     categorical = {name for name in columns if raw[name].dtype in (pl.Categorical, pl.Enum)}
     for name, (kind, notation, values) in read_table(columns, chosen, categorical, given):
         readings[name] = kind
-        if kind == "text" and sentences:
+        if kind == "text" and name not in chosen and ids.is_numbered_form(values):
+            readings[name] = IDS
+        elif kind == "text" and sentences:
             found[name] = _learn_vectors(sentences.vectors(raw[name]), is_encoded=True)
         elif kind in KINDS:
             found[name] = one = _learn_column(values, kind, n_classes, is_chosen=name in chosen)

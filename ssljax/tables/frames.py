@@ -172,6 +172,8 @@ def read_columns(table: Any) -> Columns:
         raise TypeError("A sparse matrix needs no TableClassifier: give it to the classifier.")
     else:
         array = table if isinstance(table, np.ndarray) else np.asarray(table, dtype=object)
+        if array.ndim == 1 and {str} <= set(map(type, array.tolist())) <= {str, float, type(None)}:
+            array = array[:, None]  # Nothing but texts.
         if array.ndim != 2:
             raise ValueError(
                 f"Expected a table or a 2D array, got the shape {array.shape}. Reshape your data."

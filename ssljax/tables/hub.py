@@ -1,6 +1,7 @@
 """Open a sentence-transformers model by its name or folder, or say in one line why not."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -46,8 +47,22 @@ def _require_on_hub(name: str) -> None:
 
 
 def open_model(source: str | os.PathLike) -> Any:
+    """The model, if it is whole. Without its vocabulary, it would take every word for unknown."""
+    model = _opened(source)
+    if 0 < getattr(getattr(model, "tokenizer", None), "vocab_size", 0) < 20:
+        raise ValueError(f"The text encoder {os.fspath(source)!r} lacks its tokenizer's files.")
+    return model
+
+
+def _opened(source: str | os.PathLike) -> Any:
     """A local copy if there is one. Only a name that the user gave can start a download."""
     name = os.path.expanduser(source)
+    is_path = isinstance(source, os.PathLike) or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name)
+    if is_path and not os.path.isdir(name):
+        raise OSError(
+            f"The text encoder {name!r} is no folder: there is none at {os.path.abspath(name)}. "
+            "Give the right one as --text-encoder or text_encoder=."
+        )
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
@@ -63,9 +78,9 @@ def open_model(source: str | os.PathLike) -> Any:
             raise _unusable(name, error) from error
         if isinstance(source, SavedName):
             raise OSError(
-                f"This model reads text with {name!r}, which is not on this machine, and a name in "
-                "a file starts no download. To allow one, or to give a folder, name it with "
-                "--text-encoder or set_params(text_encoder=)."
+                f"This model reads text with {name!r}, which is neither a folder here nor in the "
+                "cache, and a name in a file starts no download. To allow one, or to give a "
+                "folder, name it with --text-encoder or set_params(text_encoder=)."
             ) from error
     _require_on_hub(name)
     try:

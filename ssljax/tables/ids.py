@@ -15,6 +15,7 @@ _ID = re.compile(
 # These also end the names of measurements, which repeat.
 _PERHAPS_ID = re.compile(r"(\b(pid|idx|key|no|nr|row|serial)|#)\W*$")
 _TIME = re.compile(r"\b(date|day|week|month|year|time|timestamp)s?\b")
+_NUMBER = r"\d+(?:[.,]\d+)*"
 _CODE = re.compile(r"\b(id|zip|zip.?code|post.?code)$")
 
 
@@ -28,6 +29,20 @@ def is_named_as_id(name: str, repeats: float) -> bool:
     if _ID.search(words):
         return repeats < 0.5
     return repeats < 0.1 and bool(_PERHAPS_ID.search(words)) and not _TIME.search(words)
+
+
+def is_numbered_form(text: pl.Series) -> bool:
+    """Whether the texts are one form with a running number, as "Ticket 12" or "scans/04/12.png"."""
+    text = text.drop_nulls()
+    forms = text.head(1000).str.replace_all(_NUMBER, "0")
+    if forms.n_unique() > 1 or text.n_unique() <= 0.9 * len(text):
+        return False
+    if text.str.replace_all(_NUMBER, "0").n_unique() > 1:
+        return False
+    # In a sentence, a number that recurs may be a code.
+    numbers = text.str.extract_all(_NUMBER)
+    counts = [numbers.list.get(place).n_unique() for place in range(len(numbers[0]))]
+    return " " not in forms[0] or all(n == 1 or n > 0.9 * len(text) for n in counts)
 
 
 def is_named_as_code(name: str) -> bool:

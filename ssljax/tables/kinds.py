@@ -39,10 +39,12 @@ def _mean_words(sample: pl.Series) -> float:
 def _kind_of_words(text: pl.Series, sample: pl.Series) -> str:
     distinct = text.drop_nulls().n_unique()
     share = distinct / text.count()
-    n_words = _mean_words(sample)
-    if ids.is_named_as_id(text.name, 1 - share):
+    n_words = _mean_words(sample.unique())
+    if n_words < 5 and ids.is_named_as_id(text.name, 1 - share):
         return IDS
-    if (n_words >= 1.5 and share > 0.5) or (n_words >= 3 and distinct > 50):
+    if (n_words >= 1.5 and share > 0.5) or (
+        n_words >= 3 and distinct > (50 if n_words < 6 else 20)
+    ):
         return LISTS if sample.str.contains(r"^\[[-+\d\s.,e]*\]$").all() else "text"
     return IDS if share > 0.9 and distinct >= 8 else "category"
 

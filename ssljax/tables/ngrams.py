@@ -12,7 +12,7 @@ from scipy import sparse
 
 N_HASHES = 2**20  # So few that many runs share each, and no word can be pieced together from them.
 
-_TOKEN = r"[\p{L}\p{M}\p{Join_Control}--\p{Emoji}]+|\p{N}+|\p{P}+|\S"
+_TOKEN = r"[\p{L}\p{M}\p{Join_Control}--\p{Emoji}]+|\p{N}+(?:[.,]\p{N}+)*|\p{P}+|\S"
 _WORD_WEIGHT = 3  # A word then counts about as much as all its runs.
 # A run's size. A Chinese, Japanese or Korean sign says as much as three letters.
 _LEAST_SIZE, _MOST_SIZE, _MOST_CHARACTERS, _FIRST_SIGN = 3, 6, 5, 0x2E80
@@ -42,7 +42,10 @@ def _pieces(words: pl.Series) -> Any:
         rows.append(owner[is_run])
         found.append(run[is_run])
     columns = (np.concatenate(found) * _ODD >> np.uint64(44)).astype(np.int32)
-    weights = np.where(np.arange(len(columns)) < len(words), np.float32(_WORD_WEIGHT), 1)
+    weights = np.ones(len(columns), np.float32)
+    weights[: len(words)] = np.where(words.str.contains(r"^\p{P}"), 1, _WORD_WEIGHT)
+    weights[rows[1]] = 0  # Signs run on for a whole phrase, and each is a word itself.
+    weights[len(words) :][: len(rows[1])] = _WORD_WEIGHT
     return sparse.csr_array((weights, (np.concatenate(rows), columns)), (len(words), N_HASHES))
 
 

@@ -42,7 +42,8 @@ class Sentences:
     """
 
     def __init__(self, source: Any, phrases: np.ndarray | None = None, *, verbose: bool = False):
-        if not (callable(source) or is_named(source) or hasattr(source, "encode")) or source == "":
+        is_usable = callable(source) or is_named(source) or hasattr(source, "encode")
+        if not is_usable or isinstance(source, type | bytes) or source == "":
             raise TypeError(
                 "text_encoder must be a model's name or folder, an object with encode, or a "
                 f"function from texts to vectors, not {source!r:.60}."
@@ -60,11 +61,17 @@ class Sentences:
             return type(source) is type(self.source) and source == self.source
         return source is self.source
 
+    def succeeded_by(self, source: Any) -> "Sentences":
+        """Another encoder for the same fit. If either has a name, it must prove to be the same."""
+        if self.phrases is None and is_named(source):
+            self.phrases = self._batch(self._model, list(_PHRASES))
+        return Sentences(source, self.phrases, verbose=self.verbose)
+
     @cached_property
     def _model(self) -> Any:
-        if not is_named(self.source):
-            return self.source
-        model = open_model(self.source)
+        model = open_model(self.source) if is_named(self.source) else self.source
+        if self.phrases is None and not is_named(self.source):
+            return model  # A user's function need not know the phrases.
         found = self._batch(model, list(_PHRASES))
         if self.phrases is None:
             self.phrases = found
@@ -72,7 +79,7 @@ class Sentences:
             np.linalg.norm(found - self.phrases, axis=1).max() > _TOLERANCE
         ):
             raise ValueError(
-                f"The text encoder {os.fspath(self.source)!r} is not the one that this model was "
+                f"The text encoder {self.source!r:.80} is not the one that this model was "
                 "fitted with: it gives other vectors. Name the right one, or fit again."
             )
         return model
@@ -80,7 +87,9 @@ class Sentences:
     @staticmethod
     def _batch(model: Any, texts: list[str]) -> np.ndarray:
         """[texts, D] at unit length, since encoders are trained to compare directions."""
-        is_theirs = any(c.__module__.startswith("sentence_transformers") for c in type(model).mro())
+        is_theirs = any(
+            c.__module__.startswith("sentence_transformers") for c in type(model).__mro__
+        )
         options = {"show_progress_bar": False} if is_theirs else {}
         found = getattr(model, "encode", model)(texts, **options)
         if hasattr(found, "detach"):

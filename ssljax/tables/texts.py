@@ -89,13 +89,15 @@ def learn_text(typed: pl.Series, n_classes: int) -> Learned:
     # Standardising would blow up an axis along which hardly any text moves.
     variances = places.var(axis=0)
     is_kept = variances > 1e-4 * variances.max()
+    # A few words, such as people's names, form tight groups that would outweigh any real text.
+    weight = np.clip(is_kept.sum() / 128, 0.1, 1)
     # A new row is not among those that made a hash recur.
     usual = _among(pieces, known[n_holders[known] > 2])
     return {
         "pieces": known.astype(np.int32),
         "topics": topics[:, is_kept],
         "center": places.mean(axis=0)[is_kept],
-        "spread": max(float(np.sqrt(variances.sum())), 1e-3),
+        "spread": max(float(np.sqrt(variances.sum() / weight)), 1e-3),
         "has_gaps": text.has_nulls(),
         "unseen": float(_are_strange(counts, pieces, usual).mean()),
     }

@@ -7,16 +7,20 @@ import polars as pl
 
 from ssljax.tables import cells
 from ssljax.tables.features import Features, Learned, apart
+from ssljax.tables.frames import as_text
 
-_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf)|nan|NaN|None|null"
-_PRINTED = rf"^\[[\s,]*(?:(?:{_NUMBER}|\.\.\.)(?:[\s,]+|\]$))*\]?$"  # As Python or NumPy prints it.
+_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)|nan|none|null"
+_TYPES = r"\b(?:np\.\w+|array|tensor|dtype=[\w.]+|shape=\(.*?\))"  # That Python prints beside them.
+_BETWEEN = r"[\[\](){}\s,;]"
+_PRINTED = rf"^{_BETWEEN}*(?:(?:{_NUMBER}|\.\.\.){_BETWEEN}+)*[-+\d.enp]*$"
+_LONG = 8  # Fewer numbers are seldom an embedding.
 _BLOCK = 10_000
 
 
 def _refusal(column: pl.Series, row: Any, fault: str) -> ValueError:
     return ValueError(
         f"Column {column.name!r} is read as vectors, but row {row} (counting from 0) {fault}. "
-        "Correct it, or leave the column out with ignore= (--ignore)."
+        "Correct it, or give the column to kinds= (--kind) or ignore= (--ignore)."
     )
 
 
@@ -32,11 +36,16 @@ def _numbers_in(cell: Any) -> np.ndarray | None:
 
 
 def _of_objects(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    found = [np.empty(0) if cell is None else _numbers_in(cell) for cell in column.to_list()]
+    found: Any = [np.empty(0) if _is_gap(cell) else _numbers_in(cell) for cell in column.to_list()]
     if others := [row for row, numbers in enumerate(found) if numbers is None]:
         raise _refusal(column, others[0], "is no list of numbers")
-    rows: Any = found
-    return np.concatenate(rows), np.array(list(map(len, rows)))
+    return np.concatenate(found), np.array(list(map(len, found)))
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or (
+        isinstance(cell, str | float) and str(cell).strip().lower() in cells.GAPS
+    )
 
 
 def _of_lists(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -45,52 +54,65 @@ def _of_lists(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return lists.filter(lengths > 0).explode().to_numpy(), lengths
 
 
+def _printed(column: pl.Series) -> pl.Series:
+    return cells.folded(as_text(column).str.strip_chars()).str.replace_all(_TYPES, "")
+
+
 def _of_text(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    text = cells.folded(cells.cleaned_text(cells.cleaned(column)))
-    if (is_other := ~text.str.contains(f"(?i){_PRINTED}")).any():
+    text = _printed(column)
+    if (is_other := ~text.str.contains(_PRINTED) | ~text.str.contains(r"[\d\[]")).any():
         raise _refusal(column, is_other.arg_max(), "is no list of numbers")
-    if (is_cut := text.str.contains("...", literal=True) | ~text.str.ends_with("]")).any():
+    is_open = text.str.count_matches(r"[\[({]") > text.str.count_matches(r"[\])}]")
+    if (is_cut := text.str.contains("...", literal=True) | is_open).any():
         raise _refusal(column, is_cut.arg_max(), "was cut short when it was saved as text")
-    return _of_lists(text.str.extract_all(f"(?i){_NUMBER}").cast(pl.List(pl.Float32), strict=False))
+    return _of_lists(text.str.extract_all(_NUMBER).cast(pl.List(pl.Float32), strict=False))
 
 
-def _flat(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """All the numbers, and how many each cell has."""
-    if column.dtype == pl.Object:
-        return _of_objects(column)
+def _has_lists(column: pl.Series) -> bool:
     inner = getattr(column.dtype, "inner", pl.String())
-    return _of_lists(column) if inner.is_float() or inner.is_integer() else _of_text(column)
+    return inner.is_float() or inner.is_integer()
+
+
+def _lengths(sample: pl.Series) -> list[int]:
+    """Of each cell that is no gap, or -1 where it is no list of numbers."""
+    if sample.dtype == pl.Object:
+        lists = [_numbers_in(cell) for cell in sample.to_list() if not _is_gap(cell)]
+        return [-1 if one is None else len(one) for one in lists]
+    if _has_lists(sample):
+        return _of_lists(sample)[1].tolist()
+    text = _printed(sample).drop_nulls()
+    n_numbers = text.str.count_matches(_NUMBER).cast(pl.Int64)
+    # A few short lists may be ranges that name categories, and bare whole numbers may be codes.
+    is_short_list = text.str.contains(r"^[\[({].*[\])}]$") & (2 * text.n_unique() > len(text))
+    is_long_list = (n_numbers >= _LONG) & text.str.contains(r"^[\[({]|\.")
+    is_cut = text.str.contains("...", literal=True) & (n_numbers >= 6)
+    is_list = text.str.contains(_PRINTED) & (is_short_list | is_long_list | is_cut)
+    return n_numbers.set(~is_list, -1).to_list()
 
 
 def are_vectors(column: pl.Series) -> bool:
-    """Whether the cells are lists of numbers. Whole numbers in lists of any length are codes."""
-    is_printed = column.dtype == pl.String and column.str.contains("[", literal=True).any()
-    if not (is_printed or column.dtype.is_nested() or column.dtype == pl.Object):
+    """Whether the cells are lists of numbers, mostly of one length."""
+    if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean:
         return False
     sample = column.drop_nulls().sample(min(100, column.count()), seed=0)
-    if sample.dtype == pl.Object:
-        lists = [found for found in map(_numbers_in, sample.to_list()) if found is not None]
-    elif sample.dtype == pl.String:
-        sample = sample.filter(cells.folded(sample.str.strip_chars()).is_not_null())
-        printed = sample.filter(sample.str.strip_chars().str.contains(_PRINTED))
-        lists = printed.str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False).to_list()
-    else:
-        inner = getattr(column.dtype, "inner", pl.String())
-        lists = sample.to_list() if inner.is_float() or inner.is_integer() else []
-    lengths = np.bincount([len(one) for one in lists if len(one)], minlength=1)
-    if len(lists) < 0.9 * len(sample) or lengths.argmax() < 2:
-        return False
-    is_even = lengths.max() >= 0.9 * lengths.sum()
-    return bool(is_even or np.any(np.concatenate(lists).astype(float) % 1 > 0))
+    if sample.dtype == pl.String and not sample.str.contains(r"\d[\s,;)]+\D*\d").any():
+        return False  # As nearly always, and quickly.
+    lengths = np.array([length for length in _lengths(sample) if length], int)
+    counts = np.bincount(lengths[lengths > 0], minlength=1)
+    usual, share = counts.argmax(), counts.max() / max(len(lengths), 1)
+    return bool(usual > 1 and share >= (0.4 if usual >= _LONG else 0.75))
 
 
 def read_vectors(column: pl.Series, width: int | None = None) -> np.ndarray:
     """[N, width], with NaN in a gap. Without a ``width``, the commonest length is the right one."""
-    numbers, lengths = _flat(column)
+    flat = (
+        _of_objects if column.dtype == pl.Object else _of_lists if _has_lists(column) else _of_text
+    )
+    numbers, lengths = flat(column)
     usual = width or np.bincount(lengths, lengths > 0).argmax()
     if len(odd := np.flatnonzero((lengths != usual) & (lengths > 0))):
         others = "the training rows" if width else "most"
-        raise _refusal(column, odd[0], f"has {lengths[odd[0]]} numbers, and {others} have {usual}")
+        raise _refusal(column, odd[0], f"has length {lengths[odd[0]]}, and {others} have {usual}")
     vectors = np.full((len(lengths), usual), np.nan, np.float32)
     with np.errstate(over="ignore"):
         vectors[lengths > 0] = numbers.reshape(np.count_nonzero(lengths), usual)

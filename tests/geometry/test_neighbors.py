@@ -71,7 +71,8 @@ def test_new_rows_find_nearly_all_their_nearest_among_a_few_cells(roll, is_compi
     points = roll - roll.mean(axis=0)
     arrays = points[::3] + np.float32(0.01), points
     with nullcontext() if is_compiled else in_stages():
-        exact, found = nearest_to(*arrays, 5), nearest_to(*arrays, 5, np.zeros(2, np.uint32))
+        search = jax.jit(nearest_to, static_argnums=2) if is_compiled else nearest_to
+        exact, found = search(*arrays, 5), search(*arrays, 5, np.zeros(2, np.uint32))
     assert np.mean(np.isclose(found.distance, exact.distance, atol=1e-3)) > 0.99
 
 

@@ -91,6 +91,21 @@ def test_a_name_in_a_file_starts_no_download_and_no_network_is_named(model):
     assert "the network does not reach" in named
 
 
+def test_an_object_and_a_name_can_stand_for_each_other_if_they_are_the_same(model):
+    fitted = TableClassifier(text_encoder=hub.open_model(SMALL)).fit(TABLE, Y)
+    ssljax.save(fitted.set_params(text_encoder=SMALL), "model")
+    np.testing.assert_allclose(ssljax.load("model").encode(NEW), model.encode(NEW), atol=1e-4)
+    other = ssljax.load("model").set_params(text_encoder=lambda texts: np.eye(len(texts), 384))
+    with pytest.raises(ValueError, match="not the one"):
+        other.predict(NEW)
+
+
+def test_a_folder_without_its_vocabulary_is_refused(folder):
+    (folder / "tokenizer.json").unlink()
+    with pytest.raises(ValueError, match="lacks its tokenizer"):
+        TableClassifier(text_encoder=folder).fit(TABLE, Y)
+
+
 def test_no_code_of_a_model_is_run(folder):
     (folder / "own.py").write_text("open('ran', 'w').close()\nclass Layer: ...")
     modules = json.loads((folder / "modules.json").read_text())
@@ -105,7 +120,7 @@ def test_no_code_of_a_model_is_run(folder):
     ("name", "cause"),
     [
         (SMALL + "x", "no model of that name"),
-        ("./lost/folder", "is no folder"),
+        ("./lost", "is no folder"),
         (".", "Cannot open"),
     ],
 )

@@ -12,8 +12,8 @@ import ssljax
 from ssljax import TableClassifier
 from ssljax.exceptions import TableReadingWarning
 from ssljax.tables import ngrams, texts
-from ssljax.tables.kinds import IDS, NO_WORDS
-from tests.tables.messages import ENGLISH, TRUTH, N, Y, error, messages
+from ssljax.tables.kinds import IDS
+from tests.tables.messages import ENGLISH, TRUTH, Counter, N, Y, error, messages
 from tests.tables.running import run
 
 NOISE = np.random.default_rng(1).normal(size=N)
@@ -55,9 +55,25 @@ def test_any_writing_is_read(writing):
 def test_urls_are_read_but_not_their_row_numbers():
     urls = [f"https://shop.example/{path}?id={n}" for n, path in enumerate(messages(*ENGLISH, "-"))]
     assert error(TableClassifier().fit({"x": urls}, Y)) < 0.02
-    for form, reading in [("https://shop.example/item/{}", NO_WORDS), ("INV/2024/{}", IDS)]:
-        table = {"x": [form.format(10_000 + n) for n in range(N)], "noise": NOISE}
-        assert TableClassifier()._learn(table)[0].readings["x"] == reading
+    codes = np.where(TRUTH, 404, 500)
+    form = [f"Order {9000 + n} failed with {code}" for n, code in enumerate(codes)]
+    assert error(TableClassifier().fit(form, Y)) == 0
+
+
+@pytest.mark.parametrize("encoder", [None, Counter()])
+@pytest.mark.parametrize(
+    "form", ["https://shop.example/item/{0}", "INV/2024/{0}", "Row {0:,}", "data/part-{1}/{0}.jpg"]
+)
+@pytest.mark.filterwarnings("ignore:No column is read as text")
+def test_a_form_with_a_running_number_is_an_id(form, encoder):
+    table = {"x": [form.format(1000 + 10 * n, n // 25) for n in range(N)], "noise": NOISE}
+    assert TableClassifier(text_encoder=encoder)._learn(table)[0].readings["x"] == IDS
+
+
+def test_sentences_are_text_under_any_name_and_however_often_they_recur():
+    cells = messages(*ENGLISH)
+    table = {"Unnamed: 0": cells, "few": cells[:40] * 6, "rare": cells[:60] + ["no comment"] * 180}
+    assert set(TableClassifier()._learn(table)[0].readings.values()) == {"text"}
 
 
 def test_a_typo_in_every_word_costs_little():
@@ -104,6 +120,13 @@ def test_an_idle_text_does_not_drown_three_numbers():
     assert beside < alone + 0.02
 
 
+def test_idle_names_do_not_drown_a_text():
+    (cells, truth), rng = of_many_topics(5, 300), np.random.default_rng(0)
+    names = [" ".join(one) for one in rng.choice(" ".join(ENGLISH).split(), (300, 3))]
+    y = np.where(np.arange(300) < 15, truth, -1)
+    assert np.mean(TableClassifier().fit_predict({"x": cells, "name": names}, y) != truth) < 0.02
+
+
 def test_the_order_of_the_rows_changes_no_feature():
     cells = of_many_topics(5, 300)[0]
     forth, back = (TableClassifier()._learn({"x": one})[1] for one in (cells, cells[::-1]))
@@ -145,7 +168,7 @@ def test_blocks_change_nothing_and_bound_the_memory(model, monkeypatch):
 def test_the_hashes_never_change():
     counts, pieces = ngrams.counted(pl.Series(["crème 404 水力 😀"]))
     found = (counts @ pieces).indices
-    assert (len(found), found.sum()) == (21, 7756379)
+    assert (len(found), found.sum()) == (20, 7245448)
 
 
 def test_a_saved_model_gives_the_same_features(model):

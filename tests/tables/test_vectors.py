@@ -9,7 +9,8 @@ import pytest
 
 import ssljax
 from ssljax import TableClassifier
-from ssljax.tables.kinds import CONSTANT, EMPTY
+from ssljax.tables.kinds import CONSTANT, EMPTY, IDS
+from ssljax.tables.kinds import LISTS as LEFT_OUT
 from tests.tables.messages import TRUTH, N, Y, error
 from tests.tables.running import run
 
@@ -30,6 +31,12 @@ FORMS = {
     "tensors": lambda: pa.table({"x": pa.FixedShapeTensorArray.from_numpy_ndarray(VECTORS)}),
     "printed lists": lambda: {"x": list(map(str, LISTS))},
     "printed arrays": lambda: {"x": list(map(str, VECTORS))},
+    "printed scalars": lambda: {"x": [str(list(row)) for row in VECTORS]},
+    "printed in full": lambda: {"x": list(map(repr, VECTORS))},
+    "printed tuples": lambda: {"x": [str(tuple(row)) for row in LISTS]},
+    "printed bare": lambda: {"x": [",".join(map(str, row)) for row in LISTS]},
+    "categorical": lambda: pd.DataFrame({"x": pd.Categorical(list(map(str, LISTS)))}),
+    "nested": lambda: pl.DataFrame({"x": [[row] for row in LISTS]}),
 }
 
 
@@ -68,7 +75,7 @@ def test_gaps_and_wild_rows_spoil_no_other_row(make):
 def test_a_cell_of_another_length_is_named(make, row, model):
     table = make({"x": [cell[:15] if n == row else cell for n, cell in enumerate(LISTS)]})
     for call in (lambda: TableClassifier().fit(table, Y), lambda: model.predict(table)):
-        with pytest.raises(ValueError, match=f"Column 'x'.* row {row} .* 15 numbers, .* 16"):
+        with pytest.raises(ValueError, match=f"Column 'x'.* row {row} .* length 15, .* 16"):
             call()
 
 
@@ -78,11 +85,26 @@ def test_a_cell_of_another_length_is_named(make, row, model):
         ([*LISTS[:-1], "failed"], "row 239 .* no list of numbers"),
         ([*map(str, LISTS[:-1]), "failed"], "row 239 .* no list of numbers"),
         ([str(np.tile(row, 99)) for row in VECTORS], "row 0 .* cut short"),
+        ([str(row)[:200] for row in LISTS], "row 0 .* cut short"),
     ],
 )
 def test_other_cells_are_named(cells, fault):
     with pytest.raises(ValueError, match=fault):
         TableClassifier().fit({"x": cells}, Y)
+
+
+@pytest.mark.parametrize(
+    ("cells", "reading"),
+    [
+        (["other", *np.resize(["[18, 30]", "[31, 50]"], N - 1)], "category"),
+        ([row[: 1 + n % 5] for n, row in enumerate(LISTS)], LEFT_OUT),
+        ([f"({n % 900 + 100}) 555 {n:04}" for n in range(N)], IDS),
+        ([*LISTS[:-2], "", float("nan")], "vector"),
+    ],
+)
+def test_what_only_looks_like_vectors_does_not_stop_a_fit(cells, reading):
+    table = {"x": cells, "z": TRUTH}
+    assert TableClassifier()._learn(table)[0].readings["x"] == reading
 
 
 def test_a_column_that_says_nothing_is_left_out():
