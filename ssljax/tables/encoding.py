@@ -198,6 +198,7 @@ def learn(
             "name its kind with kinds= (--kind COLUMN=text).",
             TableReadingWarning,
         )
+    texts.weigh_by_axes([one for one in used.values() if "topics" in one[0]])
     parts = [features for _, features in used.values()]
     pool, learned = pooling.learn(parts), {name: one[0] for name, one in used.items()}
     phrases = sentences.phrases if sentences else None

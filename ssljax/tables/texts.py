@@ -1,6 +1,6 @@
 """A cleaned column of free text as its place among topics: latent semantic analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,9 @@ _PASSES = 5
 def _n_topics(n_classes: int, n_rows: int) -> int:
     """It rises in steps, so that a new class seldom undoes the work that a warm start keeps."""
     wanted = 64 * int(np.clip(np.ceil(n_classes**0.5 / 1.5), 2, 6))
-    return wanted if n_rows <= 50_000 else min(wanted, 192)  # A fit holds ten copies of them.
+    if n_rows > 50_000:
+        return min(wanted, 192)  # A fit holds ten copies of them.
+    return min(wanted, max(n_rows // 10, 32 * (n_classes // 6 + 1)))  # More would be noise.
 
 
 def _sample(text: pl.Series) -> pl.Series:
@@ -89,18 +91,24 @@ def learn_text(typed: pl.Series, n_classes: int) -> Learned:
     # Standardising would blow up an axis along which hardly any text moves.
     variances = places.var(axis=0)
     is_kept = variances > 1e-4 * variances.max()
-    # A few words, such as people's names, form tight groups that would outweigh any real text.
-    weight = np.clip(is_kept.sum() / 128, 0.1, 1)
     # A new row is not among those that made a hash recur.
     usual = _among(pieces, known[n_holders[known] > 2])
     return {
         "pieces": known.astype(np.int32),
         "topics": topics[:, is_kept],
         "center": places.mean(axis=0)[is_kept],
-        "spread": max(float(np.sqrt(variances.sum() / weight)), 1e-3),
+        "spread": max(float(np.sqrt(variances.sum())), 1e-3),
         "has_gaps": text.has_nulls(),
         "unseen": float(_are_strange(counts, pieces, usual).mean()),
     }
+
+
+def weigh_by_axes(columns: Sequence[tuple[Learned, Any]]) -> None:
+    """Shrink a table's narrower texts. The tight groups of a few names would drown a real text."""
+    n_axes = [len(learned["center"]) for learned, _ in columns]
+    for (learned, features), own in zip(columns, n_axes, strict=True):
+        learned["spread"] /= (factor := (own / max(n_axes)) ** 0.5)
+        features.apart[:, :own] *= factor
 
 
 def apply_text(typed: pl.Series, learned: Learned) -> Features:

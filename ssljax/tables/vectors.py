@@ -100,7 +100,11 @@ def are_vectors(column: pl.Series) -> bool:
     lengths = np.array([length for length in _lengths(sample) if length], int)
     counts = np.bincount(lengths[lengths > 0], minlength=1)
     usual, share = counts.argmax(), counts.max() / max(len(lengths), 1)
-    return bool(usual > 1 and share >= (0.4 if usual >= _LONG else 0.75))
+    if usual >= _LONG or usual < 2 or share < 0.75:
+        return bool(usual >= _LONG and share >= 0.4)
+    # Short lists of whole numbers may be codes, of which a row has any number.
+    has_fractions = as_text(sample).str.contains(r"\.\d*[1-9]").any()
+    return has_fractions or set(_lengths(column.drop_nulls())) <= {0, usual}
 
 
 def read_vectors(column: pl.Series, width: int | None = None) -> np.ndarray:

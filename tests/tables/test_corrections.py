@@ -110,7 +110,7 @@ def test_a_class_renamed_in_all_its_cells_makes_no_labels(names, new, capsys):
 
 def test_corrections_that_empty_a_class_count():
     cells = rows()
-    cells[9][-1] = "fox"
+    cells[9][-1], cells[11][1:-1] = "fox", cells[9][1:-1]
     assert run(cells) == 0
     foxes = [row for row, label in enumerate(column(read(), "predicted")) if label == "fox"]
     edit({(row, "predicted"): "dog" for row in foxes} | {(8, "kind"): "dog"})

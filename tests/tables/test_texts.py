@@ -108,7 +108,7 @@ def test_many_classes_keep_more_axes_and_beside_other_columns_too():
     table = {"x": cells, "colour": np.random.default_rng(0).choice(["red", "green", "blue"], 900)}
     model = TableClassifier().fit(table, y)
     assert model.encode(table).shape[1] > 384 and np.mean(model.transduction_ != truth) < 0.05
-    assert TableClassifier()._learn({"x": cells}, y % 2)[1].shape[1] == 128
+    assert TableClassifier()._learn({"x": cells}, y % 2)[1].shape[1] == 90
 
 
 def test_an_idle_text_does_not_drown_three_numbers():
