@@ -43,9 +43,11 @@ def _pieces(words: pl.Series) -> Any:
         found.append(run[is_run])
     columns = (np.concatenate(found) * _ODD >> np.uint64(44)).astype(np.int32)
     weights = np.ones(len(columns), np.float32)
-    weights[: len(words)] = np.where(words.str.contains(r"^\p{P}"), 1, _WORD_WEIGHT)
-    weights[rows[1]] = 0  # Signs run on for a whole phrase, and each is a word itself.
-    weights[len(words) :][: len(rows[1])] = _WORD_WEIGHT
+    is_han = (codes >= 0x3400) & (codes < 0xA000)  # Each is a word, and a run of one.
+    weights[: len(words)] = _WORD_WEIGHT
+    weights[len(words) :][np.flatnonzero(is_han[(left > 0) & (codes >= _FIRST_SIGN)])] = (
+        _WORD_WEIGHT
+    )
     return sparse.csr_array((weights, (np.concatenate(rows), columns)), (len(words), N_HASHES))
 
 

@@ -168,7 +168,7 @@ def test_blocks_change_nothing_and_bound_the_memory(model, monkeypatch):
 def test_the_hashes_never_change():
     counts, pieces = ngrams.counted(pl.Series(["crème 404 水力 😀"]))
     found = (counts @ pieces).indices
-    assert (len(found), found.sum()) == (20, 7245448)
+    assert (len(found), found.sum()) == (21, 7756379)
 
 
 def test_a_saved_model_gives_the_same_features(model):
