@@ -1,4 +1,4 @@
-"""TableClassifier on public sheets that shaped neither its encoding nor the vote.
+"""TableClassifier on public sheets that the vote never saw.
 
 Each has up to 1500 random rows of its seven largest classes. The baselines leave out the same
 columns, and take the same ones for text.

@@ -1,5 +1,6 @@
 """A cleaned column of free text as its place among topics: latent semantic analysis."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ _PASSES = 5
 
 def _n_topics(n_classes: int, n_rows: int) -> int:
     """It rises in steps, so that a new class seldom undoes the work that a warm start keeps."""
-    wanted = 64 * int(np.clip(np.ceil(n_classes**0.5 / 1.5), 2, 6))
+    wanted = 64 * min(max(math.ceil(n_classes**0.5 / 1.5), 2), 6)
     if n_rows > 50_000:
         return min(wanted, 192)  # A fit holds ten copies of them.
     return min(wanted, max(n_rows // 10, 32 * (n_classes // 6 + 1)))  # More would be noise.
@@ -30,13 +31,8 @@ def _sample(text: pl.Series) -> pl.Series:
     counts = text.drop_nulls().alias("text").value_counts()
     texts = pl.concat([counts["text"], counts.filter(pl.col("count") > 1)["text"]]).sort()
     texts = texts.str.head(_BLOCK // 1000)
-    return texts.gather_every(
-        -(-max(len(texts), _size(texts) * _MOST_TEXTS // _BLOCK) // _MOST_TEXTS)
-    )
-
-
-def _size(text: pl.Series) -> int:
-    return int(text.str.len_bytes().cast(pl.Int64).sum())
+    step = max(len(texts) / _MOST_TEXTS, texts.str.len_bytes().to_numpy().sum() / _BLOCK)
+    return texts.gather_every(math.ceil(step))
 
 
 def _blocks(text: pl.Series) -> Iterator[slice]:
