@@ -17,7 +17,7 @@ class SavedName(str):
 
 def _marked(name: Any, value: Any) -> Any:
     """Every text under a setting that names text encoders, in a search's grid too."""
-    if not (isinstance(name, str) and name.endswith("text_encoder")):
+    if not (isinstance(name, str) and name.rpartition("__")[2] == "text_encoder"):
         return value
     if isinstance(value, list | tuple | np.ndarray):
         return [_marked(name, item) for item in value]

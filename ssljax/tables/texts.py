@@ -32,7 +32,7 @@ def _sample(text: pl.Series) -> pl.Series:
     texts = pl.concat([counts["text"], counts.filter(pl.col("count") > 1)["text"]]).sort()
     texts = texts.str.head(_BLOCK // 1000)
     step = max(len(texts) / _MOST_TEXTS, texts.str.len_bytes().to_numpy().sum() / _BLOCK)
-    return texts.gather_every(math.ceil(step))
+    return texts.gather_every(math.ceil(step) or 1)
 
 
 def _blocks(text: pl.Series) -> Iterator[slice]:

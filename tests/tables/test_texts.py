@@ -76,6 +76,11 @@ def test_sentences_are_text_under_any_name_and_however_often_they_recur():
     assert set(TableClassifier()._learn(table)[0].readings.values()) == {"text"}
 
 
+def test_a_text_of_nothing_but_gaps_is_left_out():
+    table = {"x": ["?", "n/a"] * (N // 2), "noise": NOISE}
+    assert "left out" in TableClassifier(kinds={"x": "text"})._learn(table)[0].readings["x"]
+
+
 def test_a_typo_in_every_word_costs_little():
     words = "payment invoice account balance", "delivery package courier tracking", "please thanks"
     model, rng = TableClassifier().fit({"x": messages(*words)}, Y), np.random.default_rng(0)
