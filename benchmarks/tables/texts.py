@@ -87,7 +87,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     if args.quick:
         made_up = tickets(200)
-        sets = {"tickets": (rewritten(made_up["message"], "Thai"), made_up["kind"].to_numpy())}
+        sets = {"tickets": (rewritten(made_up["message"], "Arabic"), made_up["kind"].to_numpy())}
     else:
         files = args.texts or sorted(args.data.glob("texts/*.csv"))
         read = {file.stem: pd.read_csv(file, keep_default_na=False) for file in files}
