@@ -32,6 +32,8 @@ def _pieces(words: pl.Series) -> Any:
     left = ends[owner] - np.arange(len(codes))
     whole = np.add.reduceat(_mixed(_mixed(left.astype(np.uint64)) + codes), ends - lengths)
     rows, found = [np.arange(len(words), dtype=np.int32)], [whole]
+    is_word = [np.ones(len(words), bool)]
+    is_han = (codes >= 0x3400) & (codes < 0xA000)  # Each is a word, and a run of one.
     # Only letters make runs. Those of a row's number would tell its place in a sorted file.
     left *= words.str.contains(r"^[\p{L}\p{M}]").to_numpy()[owner]
     run, size = np.zeros(len(codes), np.uint64), np.zeros(len(codes), np.uint8)
@@ -41,13 +43,9 @@ def _pieces(words: pl.Series) -> Any:
         is_run = (left > n) & (size >= _LEAST_SIZE) & (size <= _MOST_SIZE)
         rows.append(owner[is_run])
         found.append(run[is_run])
+        is_word.append(is_han[is_run] & (n == 0))
     columns = (np.concatenate(found) * _ODD >> np.uint64(44)).astype(np.int32)
-    weights = np.ones(len(columns), np.float32)
-    is_han = (codes >= 0x3400) & (codes < 0xA000)  # Each is a word, and a run of one.
-    weights[: len(words)] = _WORD_WEIGHT
-    weights[len(words) :][np.flatnonzero(is_han[(left > 0) & (codes >= _FIRST_SIGN)])] = (
-        _WORD_WEIGHT
-    )
+    weights = np.where(np.concatenate(is_word), np.float32(_WORD_WEIGHT), 1)
     return sparse.csr_array((weights, (np.concatenate(rows), columns)), (len(words), N_HASHES))
 
 

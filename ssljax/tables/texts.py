@@ -77,13 +77,14 @@ def learn_text(typed: pl.Series, n_classes: int) -> Learned:
         return {}
     rarity = (len(texts) / n_holders[known]).astype(np.float32)
     rarity = np.sqrt(np.log1p(rarity)) * rarity**0.2
-    weighted = _among(pieces, known) * rarity
+    recurring = _among(pieces, known)
+    weighted = recurring * rarity
     lengths = sparse.linalg.norm(counts @ weighted, axis=1)
     units = (counts / np.maximum(lengths, 1e-6)[:, None]).tocsr()
     sizes, axes = _leading_axes(units, weighted.tocsr(), _n_topics(n_classes, len(text)))
     topics = axes * rarity[:, None] * np.sqrt(sizes)  # The leading axes are the surest.
     topics = (topics / np.abs(topics).max()).astype(np.float16)
-    places = normalize(counts @ (_among(pieces, known) @ topics.astype(np.float32)))
+    places = normalize(counts @ (recurring @ topics.astype(np.float32)))
     # Standardising would blow up an axis along which hardly any text moves.
     variances = places.var(axis=0)
     is_kept = variances > 1e-4 * variances.max()
