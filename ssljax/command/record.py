@@ -129,7 +129,9 @@ def read(cells: Sequence[pl.Series], labels: pl.Series) -> Edits | None:
     is_ours = _is_our_confidence(number, recorded)
     written, shown = as_typed(ours["predicted"]), as_typed(predicted)
     n_moved = (~is_ours & number.is_in(recorded.implode())).sum()
-    in_place = n_moved < 3 and recorded.n_unique() > 1  # As the confidences show.
+    # The confidences show that the rows are in place, unless nearly all are alike.
+    n_unusual = recorded.count() - max(recorded.drop_nulls().unique_counts(), default=0)
+    in_place = n_moved < 3 and n_unusual >= 5
     if not ours["mark"].count() or (not in_place and _is_shuffled(shown, written)):
         return None
     # A row that the user added has no record either, but then it has no confidence.
