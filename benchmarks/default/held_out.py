@@ -1,15 +1,13 @@
 """AutoClassifier on the tables and embeddings, each with a vote that was not trained on it.
 
-    python -m benchmarks.default.held_out --data DIR --votes FOLDER --release CODE --out FOLDER
+    python -m benchmarks.default.held_out --data DIR --votes FOLDER --out FOLDER
 
-``train_vote`` writes the votes. CODE is a folder that holds an earlier ``ssljax``, which is run
-on the same labels. It goes by released names, and so does this file until it needs a vote.
+``train_vote`` writes the votes. Each of ``--run`` writes one file into the last folder, and the
+report covers all the files there. So the peers need run only once.
 """
 
 import argparse
 import contextlib
-import subprocess
-import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,27 +15,27 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from safetensors.numpy import load_file
 from sklearn.datasets import load_wine
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 import ssljax
 from benchmarks.default import tasks
+from benchmarks.default.peers import SUPERVISED
+from ssljax.auto import vote
 from ssljax.evaluation import label_splits
 
-PER_CLASS = (1, 3, 10)
-OURS, RELEASE, LOGISTIC, POISSON = "ours", "release", "logistic", "poisson"
+PER_CLASS, AT_RANDOM = (1, 3, 10), (100, 300, 500)
+OURS, PEERS, LOGISTIC = "ours", "peers", "logistic"
+_OPTIONS = {"class_shares": "error", "class_weight": "balanced"}  # And the figure that each lowers.
 
 
-def vote_of(votes: Path | None, fold: int) -> contextlib.AbstractContextManager:
-    """Within this, fits use the networks that never saw the sets of this fold."""
-    if votes is None:
+def vote_of(args: argparse.Namespace, name: str | None) -> contextlib.AbstractContextManager:
+    """Within this, fits use the networks in ``args.votes`` that never saw the set of this name."""
+    if args.votes is None or name is None:
         return contextlib.nullcontext()
-    from safetensors.numpy import load_file
-
-    from ssljax.auto import vote
-
-    networks = vote.unpacked(load_file(votes / f"fold_{fold}.safetensors"))
+    fold = tasks.folds(args.data)[name]
+    networks = vote.unpacked(load_file(args.votes / f"fold_{fold}.safetensors"))
     return mock.patch.object(vote, "networks", lambda: networks)
 
 
@@ -52,116 +50,109 @@ def scored(probabilities: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     }
 
 
-def fits(name: str, X: np.ndarray, classes: np.ndarray, draws: int, who: str) -> Iterator[dict]:
-    """A record for each fit. A tenth of each class is kept back as new rows."""
-    order = tasks.generator(1, name).permutation(len(X))
-    is_new = pd.Series(classes[order]).groupby(classes[order]).cumcount().to_numpy() % 10 == 9
-    (X, truth), (new, new_truth) = ((X[r], classes[r]) for r in (order[~is_new], order[is_new]))
+def label_sets(truth: np.ndarray, draws: int) -> Iterator[tuple[dict, np.ndarray]]:
+    """Each draw's cell and labels. Random labels leave at least a third of the rows to score."""
+    plans = [{"per_class": n} for n in PER_CLASS]
+    plans += [{"n_labels": n} for n in AT_RANDOM if 1.5 * n <= len(truth)]
+    for plan in plans:
+        for draw, y in enumerate(label_splits(truth, n_splits=draws, **plan)):
+            yield {"labels": sum(plan.values()), "draw": draw}, y
+
+
+def our_fits(X: np.ndarray, truth: np.ndarray, new: tuple, draws: int) -> Iterator[dict]:
+    """A record for each fit. ``new`` holds further rows and their classes."""
     model, shares = ssljax.AutoClassifier(warm_start=True), np.bincount(truth) / len(truth)
+    options = {"class_shares": shares} | (
+        {"class_weight": "balanced"} if shares.min() < 0.1 else {}
+    )
+    for cell, y in label_sets(truth, draws):
+        found = scored(model.fit(X, y).label_distributions_[y < 0], truth[y < 0])
+        figures = np.mean(model.predict(new[0]) != new[1]), model.estimated_error_
+        figures = 100 * np.array([*figures, *model.error_interval_])
+        found |= dict(zip(("new", "estimate", "low", "high"), figures, strict=True))
+        yield cell | {"method": OURS} | found
+        for name in options if cell["draw"] == 0 and cell["labels"] in PER_CLASS else ():
+            found = model.set_params(**{name: options[name]}).fit(X, y).label_distributions_
+            model.set_params(**{name: None})
+            yield cell | {"method": name} | scored(found[y < 0], truth[y < 0])
+
+
+def peers_fits(X: np.ndarray, truth: np.ndarray, _: tuple, draws: int) -> Iterator[dict]:
+    """On standardised columns: logistic regression, and at 100 and 500 labels all the peers."""
     standard = scale(X.astype(float))
-    for per_class in PER_CLASS:
-        for draw, y in enumerate(label_splits(truth, per_class=per_class, n_splits=draws)):
-            cell, hidden = {"set": name, "labels": per_class, "draw": draw}, y < 0
-
-            def record(method: str, found: np.ndarray, cell=cell, hidden=hidden) -> dict:
-                return cell | {"method": method} | scored(found[hidden], truth[hidden])
-
-            own = record(who, model.fit(X, y).label_distributions_)
-            own["new"] = 100 * np.mean(model.predict(new) != new_truth)
-            own["estimate"] = 100 * model.estimated_error_
-            if who == RELEASE:
-                yield own
-                continue
-            low, high = model.error_interval_
-            yield own | {"low": 100 * low, "high": 100 * high}
-            linear = LogisticRegression(max_iter=1000).fit(standard[~hidden], y[~hidden])
-            yield record(LOGISTIC, linear.predict_proba(standard))
-            if name.startswith("embeddings") and per_class == 1:
-                poisson = ssljax.PoissonLearningClassifier().fit(X, y)
-                yield record(POISSON, poisson.label_distributions_)
-            if draw == 0:
-                yield record(
-                    "shares", model.set_params(class_shares=shares).fit(X, y).label_distributions_
-                )
-                model.set_params(class_shares=None)
-            if draw == 0 and shares.min() < 0.1:
-                model.set_params(class_weight="balanced")
-                yield record("class_weight", model.fit(X, y).label_distributions_)
-                model.set_params(class_weight=None)
+    for cell, y in label_sets(truth, draws):
+        for name in SUPERVISED if cell["labels"] in AT_RANDOM[::2] else [LOGISTIC]:
+            found = SUPERVISED[name].fit(standard[y >= 0], y[y >= 0]).predict(standard[y < 0])
+            yield cell | {"method": name, "error": 100 * np.mean(found != truth[y < 0])}
 
 
 def measure(args: argparse.Namespace, who: str) -> pd.DataFrame:
-    warnings.simplefilter("ignore")
+    """A tenth of each class is kept back as new rows."""
     sets = (
         {"tables/wine": load_wine(return_X_y=True)} if args.quick else tasks.judged_sets(args.data)
     )
-    records = []
-    for name, fold in tasks.folds(list(sets)).items():
-        with vote_of(None if who == RELEASE else args.votes, fold):
-            records += fits(name, *sets[name], args.draws, who)
+    records, fits = [], our_fits if who == OURS else peers_fits
+    for name in sets:
+        X, classes = (x[tasks.generator(1, name).permutation(len(x))] for x in sets[name])
+        is_new = pd.Series(classes).groupby(classes).cumcount().to_numpy() % 10 == 9
+        with vote_of(args, name):
+            found = fits(X[~is_new], classes[~is_new], (X[is_new], classes[is_new]), args.draws)
+            records += [{"set": name} | one for one in found]
     return pd.DataFrame(records)
 
 
 def report(records: pd.DataFrame) -> None:
     records = records.assign(kind=records["set"].str.split("/").str[0])
-    cells = records.pivot_table("error", ["kind", "set", "labels"], "method")
-    plain = cells.drop(columns=["shares", "class_weight"], errors="ignore")
-    print(
-        plain.groupby(["kind", "labels"]).mean().round(2),
-        plain.groupby("kind").mean().round(2),
-        sep="\n",
-    )
-    for who in (m for m in (OURS, RELEASE) if m in cells):
-        own = records[records["method"] == who]
-        own = own.assign(miss=(own["estimate"] - own["error"]).abs(), gap=own["new"] - own["error"])
-        behind = 100 * (cells[who] > cells[LOGISTIC] + 3).mean()
-        print(f"\n{who}: {behind:.1f}% of cells are over 3 points behind logistic regression")
-        if who == OURS:
-            own["covered"] = 100.0 * own["error"].between(own["low"], own["high"])
-            own["width"] = own["high"] - own["low"]
-        figures = own.filter(["labels", "miss", "calibration", "gap", "covered", "width"])
+    cells = records.pivot_table("error", ["kind", "labels", "set"], "method")
+    cells = cells.drop(columns=list(_OPTIONS), errors="ignore")
+    if set(SUPERVISED) <= set(cells):
+        cells["best peer"] = cells[list(SUPERVISED)].min(axis=1, skipna=False)
+        few = cells.loc["tables"].loc[list(PER_CLASS)]
+        behind = 100 * (few[OURS] > few[LOGISTIC] + 3).mean()
         print(
-            figures.groupby("labels").mean().round(1), figures.mean().round(2).to_dict(), sep="\n"
+            f"{behind:.1f}% of the tables' cells with few labels are over 3 points behind logistic"
         )
-    if RELEASE in cells:
-        print("\nWorst losses:", (cells[OURS] - cells[RELEASE]).nlargest(5).round(1), sep="\n")
+    by_labels = cells.groupby(["kind", "labels"])
+    print(by_labels.mean().round(2).assign(sets=by_labels.size()).to_string())
+
+    own = records[records["method"] == OURS]
+    figures = {
+        "miss": (own["estimate"] - own["error"]).abs(),
+        "bias": own["estimate"] - own["error"],
+        "covered": 100.0 * own["error"].between(own["low"], own["high"]),
+        "width": own["high"] - own["low"],
+        "calibration": own["calibration"],
+        "new rows' excess": own["new"] - own["error"],
+    }
+    print(pd.DataFrame(figures).groupby(own["labels"]).mean().round(2).to_string())
     first = records[records["draw"] == 0]
-    for option, figure in (("shares", "error"), ("class_weight", "balanced")):
+    for option, figure in _OPTIONS.items():
         both = (
             first.pivot_table(figure, ["set", "labels"], "method").filter([OURS, option]).dropna()
         )
-        print(
-            f"{figure} with and without {option}, {len(both)} fits:", both.mean().round(2).to_dict()
-        )
+        print(f"{figure} in {len(both)} fits:", both.mean().round(2).to_dict())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds tables/ and embeddings/")
     parser.add_argument("--votes", type=Path, help="the folder that train_vote wrote")
-    parser.add_argument("--release", type=Path, help="the folder of the release to run beside")
     parser.add_argument("--out", type=Path, help="a folder for every fit's figures")
+    parser.add_argument("--run", nargs="*", choices=[OURS, PEERS], default=[OURS, PEERS])
     parser.add_argument("--draws", type=int, default=4)
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
-    parser.add_argument("--as-release", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if not args.quick and not (args.data and args.votes and args.out):
-        parser.error("give --data, --votes and --out: the shipped vote was trained on these sets")
-    if args.as_release:
-        measure(args, RELEASE).to_csv(args.out / "release.csv", index=False)
+    warnings.simplefilter("ignore")
+    if args.quick:
+        args.draws = 1
+        report(pd.concat([measure(args, who) for who in args.run]))
         return
-    records = measure(args, OURS)
-    if args.out:
-        args.out.mkdir(parents=True, exist_ok=True)
-        records.to_csv(args.out / "ours.csv", index=False)
-    if args.release:
-        first = (
-            f"import sys; sys.path.insert(0, {str(args.release)!r}); import ssljax; del sys.path[0]"
-        )
-        start = f"{first}; from benchmarks.default.held_out import main; main()"
-        subprocess.run([sys.executable, "-c", start, *sys.argv[1:], "--as-release"], check=True)
-        records = pd.concat([records, pd.read_csv(args.out / "release.csv")])
-    report(records)
+    if not (args.data and args.votes and args.out):
+        parser.error("give --data, --votes and --out: the shipped vote was trained on these sets")
+    args.out.mkdir(parents=True, exist_ok=True)
+    for who in args.run:
+        measure(args, who).to_csv(args.out / f"{who}.csv", index=False)
+    report(pd.concat(map(pd.read_csv, args.out.glob("*.csv")), ignore_index=True))
 
 
 if __name__ == "__main__":

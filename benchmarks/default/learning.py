@@ -1,49 +1,46 @@
-"""Train the vote's networks on recorded scorings. This alone learns from true labels."""
+"""Train the vote's network on recorded tasks. Only this folder learns from true labels."""
 
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
+from benchmarks.default.recording import Record
+from benchmarks.default.tasks import family
 from ssljax.auto import vote
-from ssljax.auto.features import VoteInputs
+from ssljax.auto.features import N_DIRECT, Features
 
-N_MEMBERS, WIDTH, CLASS_WIDTH = 3, 24, 12
-BATCH, STEPS, DECAY = 32, 1500, 0.3
+N_MEMBERS, WIDTH, CLASS_WIDTH, N_HEADS = 5, 24, 16, 2
+BATCH, STEPS, DECAY, RATE = 32, 3000, 0.3, 0.01
 # Noise on the features, in standard deviations. Those of a task could otherwise name its data set.
 NOISE = {"experts": 0.15, "classes": 0.15, "task": 0.4}
+# Beside the error: the weights of the cross-entropy, and of any excess over a supervised model.
+ENTROPY, EXCESS, TOLERATED = 0.5, 6, 0.02
+_SUPERVISED = 0, 4  # The experts that stand for that model: a Gaussian kernel and a linear one.
 _BUCKETS = ((2, 128), (5, 96), (12, 64), (40, 64))  # The most classes, and the rows scored.
-
-
-class Record(NamedTuple):
-    """One task: the vote's inputs, and each sampled row's true class, or -1 if it was labelled."""
-
-    source: str
-    inputs: VoteInputs
-    truth: np.ndarray
-    labels: np.ndarray
-    sample: Any
 
 
 def outsider(record: Record) -> int:
     """The member that never learns from this record's data set."""
-    return zlib.crc32(record.source.encode()) % N_MEMBERS
+    return zlib.crc32(family(record.source).encode()) % N_MEMBERS
 
 
-def _range(features: np.ndarray) -> np.ndarray:
+def usual_range(features: np.ndarray) -> np.ndarray:
     """[4, F]: what ``vote.standard`` reads."""
     low, high = np.quantile(features, [0.002, 0.998], axis=0)
     inside = np.clip(features, low, high)
     return np.stack([low, high, inside.mean(axis=0), inside.std(axis=0) + 1e-3]).astype(np.float32)
 
 
-def _start(rng: np.random.Generator, shapes: dict[str, tuple], small: Sequence[str]) -> dict:
+def first_weights(seed: int, shapes: dict[str, tuple], small: Sequence[str]) -> dict:
+    rng = np.random.default_rng(seed)
+
     def draw(name: str, shape: tuple) -> np.ndarray:
         size = 0 if "bias" in name else (0.05 if name in small else 0.7) / np.sqrt(shape[0])
         return rng.normal(0, size, (N_MEMBERS, *shape)).astype(np.float32)
@@ -51,67 +48,93 @@ def _start(rng: np.random.Generator, shapes: dict[str, tuple], small: Sequence[s
     return {name: draw(name, shape) for name, shape in shapes.items()}
 
 
-@partial(jax.jit, static_argnames="loss")
-def _descend(key: jax.Array, start: dict, data: Any, *, loss: Callable) -> dict:
-    rate = optax.warmup_cosine_decay_schedule(0, 0.01, STEPS // 20, STEPS)
+@partial(jax.jit, static_argnames=("loss", "steps"))
+def descend(key: jax.Array, start: dict, data: Any, *, loss: Callable, steps: int) -> dict:
+    """Minimise ``loss(network, key, data)``."""
+    rate = optax.warmup_cosine_decay_schedule(0, RATE, steps // 20, steps)
     optimizer = optax.chain(optax.clip_by_global_norm(1), optax.adamw(rate, weight_decay=DECAY))
 
     def step(state: tuple, key: jax.Array) -> tuple:
         updates, memory = optimizer.update(jax.grad(loss)(state[0], key, data), state[1], state[0])
         return (optax.apply_updates(state[0], updates), memory), None
 
-    return jax.lax.scan(step, (start, optimizer.init(start)), jax.random.split(key, STEPS))[0][0]
+    return jax.lax.scan(step, (start, optimizer.init(start)), jax.random.split(key, steps))[0][0]
 
 
-def stacked(records: Sequence[Record], seed: int) -> list[dict[str, np.ndarray]]:
-    """The records by their numbers of classes, each bucket padded to one shape."""
+def stacked(records: Sequence[Record], seed: int) -> list[dict[str, Any]]:
+    """Run 0 of the records by their numbers of classes, each bucket padded to one shape."""
     rng, buckets, fewest = np.random.default_rng(seed), [], 0
 
     def one(number: int, record: Record, n_classes: int, n_rows: int) -> dict:
-        inputs, spare = record.inputs, (0, n_classes - len(record.labels))
-        rows = np.resize(rng.permutation(np.flatnonzero(record.truth >= 0)), n_rows)
+        own, truth = jax.tree.map(lambda x: x[0], record.features), record.truth
+        none, spare = (0, 0), (0, n_classes - len(own.log_shares))
+        rows = np.resize(rng.permutation(len(truth)), n_rows)
+        if record.kind == "far":  # To lose that class is worse than its few rows say.
+            chance = 1 / np.bincount(truth)[truth]
+            rows[: n_rows // 3] = rng.choice(len(truth), n_rows // 3, p=chance / chance.sum())
+        padded = replace(
+            own,
+            lean=np.pad(own.lean, (none, spare)),
+            spread=np.pad(own.spread, (none, spare)),
+            log_shares=np.pad(own.log_shares, spare),
+            classes=np.pad(own.classes, (none, spare, none)),
+        )
+        supervised = sum(record.scores[e] + own.lean[e, :, None] for e in _SUPERVISED).argmax(
+            axis=0
+        )
         return {
             "number": number,
-            "scores": np.pad(inputs.scores[..., rows].transpose(1, 2, 0), (spare, (0, 0), (0, 0))),
+            "supervised": np.mean((supervised != truth)[rows], dtype=np.float32),
+            "features": padded,
+            "scores": np.pad(record.scores[..., rows].swapaxes(0, 1), (spare, none, none)),
+            "truth": truth[rows],
+            "is_class": np.arange(n_classes) < len(own.log_shares),
             "may_learn": np.arange(N_MEMBERS) != outsider(record),
-            "truth": record.truth[rows],
-            "is_class": np.arange(n_classes) < len(record.labels),
-            "lean": np.pad(inputs.lean, ((0, 0), spare)),
-            "spread": np.pad(inputs.spread, ((0, 0), spare)),
-            "experts": inputs.experts,
-            "classes": np.pad(inputs.classes, (spare, (0, 0))),
-            "task": inputs.task,
         }
 
     for most, n_rows in _BUCKETS:
         own = [
-            one(*n, most, n_rows) for n in enumerate(records) if fewest < len(n[1].labels) <= most
+            one(n, x, most, n_rows)
+            for n, x in enumerate(records)
+            if fewest < x.scores.shape[1] <= most
         ]
-        buckets += (
-            [{name: np.stack([task[name] for task in own]) for name in own[0]}] if own else []
-        )
+        buckets += [jax.tree.map(lambda *parts: np.stack(parts), *own)] if own else []
         fewest = most
     return jax.device_put(buckets)
 
 
-def _task_loss(network: dict, ranges: dict, key: jax.Array, task: dict) -> jax.Array:
-    """Each member's cross-entropy, which keeps logits on their scale, and its smoothed error."""
-    features = []
-    for name, draw in zip(NOISE, jax.random.split(key, 3), strict=True):
-        noise = jax.random.uniform(draw, task[name].shape, minval=-1) * 3**0.5 * NOISE[name]
-        features.append(vote.standard(ranges, name, task[name]) + noise)
-    decided = vote.members(network, features, SimpleNamespace(**task))
-    # A CPU is quicker at this sum than at so many small products.
-    logits = jnp.sum(decided.gains.mT[:, :, None] * task["scores"].astype(jnp.float32), axis=3)
-    logits = jnp.where(task["is_class"][:, None], logits + decided.bias[..., None], -1e4)
-    is_true = jnp.arange(logits.shape[1])[:, None] == task["truth"]
-    odds = jnp.exp(logits - jax.lax.stop_gradient(logits.max(axis=1, keepdims=True)))
+def _noisy(key: jax.Array, found: Features) -> Features:
+    """Fresh numbers would cost more than the rest of a step, so the tasks share theirs."""
+    noise = {
+        name: size * 3**0.5 * jax.random.uniform(draw, getattr(found, name).shape[1:], minval=-1)
+        for (name, size), draw in zip(NOISE.items(), jax.random.split(key, len(NOISE)), strict=True)
+    }
+    return replace(found, **{name: getattr(found, name) + noise[name] for name in NOISE})
+
+
+def _tasks_loss(network: dict, ranges: dict, key: jax.Array, tasks: dict) -> jax.Array:
+    """Each member's smoothed error, with its cross-entropy, which keeps the logits on their scale.
+
+    To do worse than a plain supervised model costs extra, so that the vote does not gamble.
+    """
+    decided = vote.members(network, _noisy(key, vote.standardised(ranges, tasks["features"])))
+    gains, bias = decided.gains.transpose(0, 3, 1, 2), decided.bias.mT[..., None]
+    logits = gains @ tasks["scores"].astype(jnp.float32) + bias  # [tasks, G, members, rows]
+    logits = jnp.where(tasks["is_class"][..., None, None], logits, -1e4)
+    is_true = (jnp.arange(logits.shape[1])[:, None] == tasks["truth"][:, None])[:, :, None]
+    odds = jnp.exp(
+        jnp.maximum(logits - jax.lax.stop_gradient(logits.max(axis=1, keepdims=True)), -25)
+    )
 
     def of_truth(x: jax.Array) -> jax.Array:
         return jnp.sum(x * is_true, axis=1) / jnp.sum(x, axis=1)
 
-    entropy = -jnp.log(of_truth(odds) + 1e-3) / jnp.log(jnp.sum(task["is_class"]))
-    return jnp.mean((0.5 * entropy - of_truth(odds**3)) * task["may_learn"][:, None])
+    entropy = (
+        -jnp.log(of_truth(odds) + 1e-3).mean(axis=2) / jnp.log(tasks["is_class"].sum(1))[:, None]
+    )
+    error = 1 - of_truth(odds**3).mean(axis=2)
+    excess = jax.nn.softplus(30 * (error - tasks["supervised"][:, None] - TOLERATED)) / 30
+    return jnp.mean((error + ENTROPY * entropy + EXCESS * excess) * tasks["may_learn"])
 
 
 def _vote_loss(network: dict, key: jax.Array, data: tuple) -> jax.Array:
@@ -119,11 +142,10 @@ def _vote_loss(network: dict, key: jax.Array, data: tuple) -> jax.Array:
     total, n_tasks = 0.0, sum(len(bucket["number"]) for bucket in buckets)
     for bucket, draw in zip(buckets, jax.random.split(key, len(buckets)), strict=True):
         size, own = max(2, BATCH * len(bucket["number"]) // n_tasks), chances[bucket["number"]]
-        keys = jax.random.split(draw, size + 1)
-        chosen = jax.random.choice(keys[-1], len(own), (size,), p=own / (own.sum() + 1e-20))
+        first, second = jax.random.split(draw)
+        chosen = jax.random.choice(first, len(own), (size,), p=own / (own.sum() + 1e-20))
         tasks = jax.tree.map(lambda x, chosen=chosen: x[chosen], bucket)
-        losses = jax.vmap(partial(_task_loss, network, ranges))(keys[:-1], tasks)
-        total += own.sum() * losses.mean()
+        total += own.sum() * _tasks_loss(network, ranges, second, tasks)
     return total
 
 
@@ -131,61 +153,37 @@ def train_vote(
     records: Sequence[Record], buckets: list, chances: np.ndarray, seed: int
 ) -> vote.Network:
     """A network for ``vote.decide``. Records whose ``chances`` are 0 play no part."""
-    used = [record.inputs for record, chance in zip(records, chances, strict=True) if chance]
-    ranges = {f"{n} range": _range(np.vstack([getattr(b, n) for b in used])) for n in NOISE}
-    (n_experts, n_features), n_task = used[0].experts.shape, len(used[0].task)
+    used = [record.features for record, chance in zip(records, chances, strict=True) if chance]
+    width = {name: getattr(used[0], name).shape[-1] for name in vote.INPUTS}
+    ranges = {
+        f"{name} range": usual_range(
+            np.vstack([getattr(x, name)[0].reshape(-1, size) for x in used[::3]])
+        )
+        for name, size in width.items()
+    }
+    n_experts = used[0].lean.shape[1]
     shapes = {
-        "expert": (2 * n_features, WIDTH),
+        "expert": (2 * width["experts"], WIDTH),
         "expert bias": (n_experts, WIDTH),
-        "task": (n_task, WIDTH),
+        "task": (width["task"], WIDTH),
         "mix": (WIDTH, WIDTH),
         "mix bias": (1, WIDTH),
         "pool": (WIDTH, WIDTH),
-        "out": (WIDTH, 3),
-        "out bias": (n_experts, 3),
-        "evidence": (2, 3),
-        "sharpness": (WIDTH, 1),
-        "sharpness bias": (1, 1),
-        "class": (used[0].classes.shape[1], CLASS_WIDTH),
+        "out": (WIDTH, 2 + N_HEADS),
+        "out bias": (n_experts, 2 + N_HEADS),
+        "direct": (N_DIRECT, 2 + N_HEADS),
+        "overall": (WIDTH, 2),
+        "overall bias": (1, 2),
+        "share": (1, CLASS_WIDTH),
         "class bias": (1, CLASS_WIDTH),
-        "class task": (n_task, CLASS_WIDTH),
+        "class": (N_HEADS * width["classes"], CLASS_WIDTH),
+        "class task": (width["task"], CLASS_WIDTH),
         "context": (WIDTH, CLASS_WIDTH),
         "class out": (CLASS_WIDTH, 1),
     }
-    small = "out", "evidence", "sharpness", "class out", "task", "class task"
-    start = _start(np.random.default_rng(seed), shapes, small)
+    start = first_weights(
+        seed, shapes, ("out", "direct", "overall", "class out", "task", "class task")
+    )
     data = buckets, ranges, (chances / chances.sum()).astype(np.float32)
-    found = _descend(jax.random.key(seed), start, data, loss=_vote_loss)
-    return jax.device_get(found) | ranges
-
-
-def _error_loss(network: dict, key: jax.Array, data: tuple) -> jax.Array:
-    """The pinball loss, whose minimum lies at the quantiles."""
-    features, noise, errors, chances = data
-    first, second = jax.random.split(key)
-    chosen = jax.random.choice(first, len(errors), (256,), p=chances)
-    features = features[chosen] + noise * jax.random.normal(second, (256, features.shape[1]))
-    middle, down, up = jnp.moveaxis(vote.error_members(network, features), 2, 0)
-    ends = {0.1: middle - down, 0.5: middle, 0.9: middle + up}
-    misses = {level: errors[chosen] - end for level, end in ends.items()}
-    return sum(jnp.mean(jnp.maximum(q * miss, (q - 1) * miss)) for q, miss in misses.items())
-
-
-def train_error(
-    features: np.ndarray, n_task: int, errors: np.ndarray, chances: np.ndarray, seed: int
-) -> vote.Network:
-    """A network for ``vote.expected_error``. The last ``n_task`` features are those of the task."""
-    ranges, width = {"outcome range": _range(features[chances > 0])}, features.shape[1]
-    shapes = {
-        "hidden": (width, WIDTH),
-        "hidden bias": (1, WIDTH),
-        "out": (WIDTH, 3),
-        "out bias": (1, 3),
-        "direct": (width, 3),
-    }
-    start = _start(np.random.default_rng(seed), shapes, ("out", "direct"))
-    start["out bias"] -= 1.5
-    noise = np.where(np.arange(width) < width - n_task, NOISE["experts"], NOISE["task"])
-    data = vote.standard(ranges, "outcome", features), noise, errors, chances / chances.sum()
-    found = _descend(jax.random.key(seed), start, data, loss=_error_loss)
+    found = descend(jax.random.key(seed), start, data, loss=_vote_loss, steps=STEPS)
     return jax.device_get(found) | ranges

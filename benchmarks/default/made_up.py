@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import rankdata
 from sklearn.datasets import make_circles, make_moons
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import OneHotEncoder, normalize, scale
 
 Data = tuple[np.ndarray, np.ndarray]
 
@@ -63,7 +63,7 @@ def embedding(rng: Generator, n_rows: int, n_classes: int) -> Data:
 
 
 def curves(rng: Generator, n_rows: int, n_classes: int) -> Data:
-    """Thin shapes: moons, rings, spirals, or a random closed curve for each class."""
+    """Thin shapes: moons, rings, spirals, or some random curves for each class."""
     seed, kind = int(rng.integers(2**31)), rng.integers(6)
     y, along = _classes(rng, n_rows, n_classes), rng.random(n_rows)
     if kind == 0:
@@ -83,8 +83,10 @@ def curves(rng: Generator, n_rows: int, n_classes: int) -> Data:
             2,
             3,
         ]
-        shapes = rng.normal(size=(n_classes, 8, rng.integers(3, 30)))
-        X = np.einsum("nw,nwd->nd", np.hstack([waves.real, waves.imag]), shapes[y])
+        each = rng.choice([1, 1, 2, 4])
+        shapes = rng.normal(size=(n_classes, each, 8, rng.integers(3, 30)))
+        own = shapes[y, rng.integers(each, size=n_rows)]
+        X = np.einsum("nw,nwd->nd", np.hstack([waves.real, waves.imag]), own)
         X += rng.normal(size=X.shape) * log_uniform(rng, 0.02, 0.6)
     return _bent(rng, X, rng.integers(5, 200)) if rng.random() < 0.3 else X, y
 
@@ -177,3 +179,72 @@ def coarse(rng: Generator) -> Data:
     levels = rng.integers(2, rng.integers(3, 5), width)
     ranks = (rankdata(X, axis=0) / (len(y) + 1)) ** rng.lognormal(0, rng.choice([0, 0.7]), width)
     return np.floor(ranks * levels), y
+
+
+def wide_mixture(rng: Generator) -> Data:
+    """Round clusters that overlap, in so many columns that only the unlabelled rows show them."""
+    n_rows, width = round(log_uniform(rng, 500, 2000)), round(log_uniform(rng, 60, 400))
+    n_classes, each = rng.choice([2, 2, 2, 3, 4]), rng.choice([1, 2, 2, 3])
+    y, size = _classes(rng, n_rows, n_classes), (n_classes, each, width)
+    centers = rng.normal(size=size) * rng.uniform(2.2, 5) / np.sqrt(2 * width)
+    if rng.random() < 0.6:  # The widest gaps then run across the classes.
+        centers += rng.normal(size=size[1:]) * rng.uniform(3, 9) / np.sqrt(2 * width)
+    return centers[y, rng.integers(each, size=n_rows)] + rng.normal(size=(n_rows, width)), y
+
+
+def thin_shapes(rng: Generator) -> Data:
+    """Real sets seldom have classes that only a gap can tell, so these get a share of their own."""
+    return curves(rng, round(log_uniform(rng, 100, 1500)), rng.choice([2, 2, 3, 4, 6]))
+
+
+def equal_groups(rng: Generator) -> Data:
+    """Groups of one size that stand apart, for labels in other shares."""
+    kind = rng.choice([blobs, curves, embedding], p=[0.7, 0.15, 0.15])
+    return kind(rng, round(log_uniform(rng, 200, 2000)), rng.choice([2, 2, 2, 3, 5]))
+
+
+def with_far_class(rng: Generator) -> Data:
+    """Classes that may overlap, and a last one of 0.5% to 3% that lies far from them all."""
+    n_rows, width = round(log_uniform(rng, 1000, 3000)), round(log_uniform(rng, 3, 40))
+    n_common = rng.integers(1, 5)
+    y = np.where(rng.random(n_rows) < log_uniform(rng, 0.005, 0.03), n_common, 0)
+    y = np.maximum(y, rng.integers(n_common, size=n_rows))
+    centers = rng.normal(size=(n_common + 1, width)) * (
+        np.arange(width) < rng.integers(2, width + 1)
+    )
+    lengths = np.append(np.full(n_common, rng.uniform(1, 3)), rng.uniform(8, 12))
+    return (normalize(centers) * lengths[:, None])[y] + rng.normal(size=(n_rows, width)), y
+
+
+def _tree(rng: Generator, X: np.ndarray, depth: int) -> np.ndarray:
+    """The leaf of each row, in a random tree."""
+    if depth == 0 or len(X) < 20:
+        return np.zeros(len(X), int)
+    column = X[:, rng.integers(X.shape[1])]
+    is_high, leaf = column > np.quantile(column, rng.uniform(0.2, 0.8)), np.zeros(len(X), int)
+    for side in (False, True):
+        leaf[is_high == side] = side + 2 * _tree(rng, X[is_high == side], depth - 1)
+    return leaf
+
+
+def rules(rng: Generator) -> Data:
+    """The class hangs on thresholds or on products of a few columns. The others are idle."""
+    n_rows, width = round(log_uniform(rng, 500, 2000)), round(log_uniform(rng, 4, 80))
+    X = rng.choice([rng.normal, rng.uniform])(-1, 1, (n_rows, width))
+    if is_grid := rng.random() < 0.2:  # Every mix of some categories.
+        X = rng.integers(rng.integers(2, 6, min(width, 8)), size=(n_rows, min(width, 8)))
+    used = scale(X[:, : rng.integers(2, 6)].astype(float))
+    n_classes, kind = rng.choice([2, 2, 2, 3, 4]), rng.integers(5)
+    if kind < 2:
+        y = rng.permutation(16)[_tree(rng, used, rng.integers(2, 5))] % n_classes
+    else:
+        cells = np.floor(used[:, :2] * rng.uniform(0.4, 1.1)).sum(axis=1) % 2
+        smooth = used[:, 0] * used[:, 1] + rng.choice([0, 0.5]) * used[:, -1]
+        value = (cells, smooth, np.square(used[:, : rng.integers(1, 4)]).sum(axis=1))[kind - 2]
+        shares = np.cumsum(rng.dirichlet(np.full(n_classes, 4.0)))[:-1]
+        y = cells.astype(int) if kind == 2 else np.digitize(value, np.quantile(value, shares))
+    moved = rng.random(n_rows) < rng.choice([0, 0, rng.uniform(0, 0.5)])
+    y[moved] = rng.permutation(y[moved])
+    if is_grid:
+        return OneHotEncoder(sparse_output=False).fit_transform(X), y
+    return _as_a_table(rng, X) if rng.random() < 0.2 else X, y

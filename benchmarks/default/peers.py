@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from sklearn.svm import SVC
 
 
 class GraphLearning(BaseEstimator):
@@ -34,9 +35,15 @@ GRAPHLEARNING = {
     # Its default solver fails on disconnected graphs.
     "Poisson": GraphLearning("poisson", {"solver": "gradient_descent"}),
 }
+SUPERVISED = {
+    "logistic": LogisticRegression(max_iter=1000),
+    "SVM": SVC(),
+    "forest": RandomForestClassifier(random_state=0),
+    "boosted trees": HistGradientBoostingClassifier(random_state=0),
+}
 PEERS = {
-    "logistic regression": LogisticRegression(max_iter=1000),
-    "random forest": RandomForestClassifier(random_state=0),
+    "logistic regression": SUPERVISED["logistic"],
+    "random forest": SUPERVISED["forest"],
     "self-training": SelfTrainingClassifier(LogisticRegression(max_iter=1000)),
     # On neighbours: the default Gaussian width underflows on most of these sets.
     "LabelSpreading": LabelSpreading("knn"),

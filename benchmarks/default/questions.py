@@ -65,7 +65,7 @@ def main() -> None:
     sets, means = tasks.judged_sets(args.data), {}
     for name in SETS:
         rows = tasks.generator(1, name).permutation(len(sets[name][1]))[:1500]
-        with vote_of(args.votes, tasks.folds(list(sets))[name]):
+        with vote_of(args, name):
             means[name] = pd.DataFrame(figures(*(x[rows] for x in sets[name]), args.draws)).mean()
     table = pd.DataFrame(means).T
     print(table.round(1).to_string(), table.mean().round(1).to_string(), sep="\n")

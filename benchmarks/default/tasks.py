@@ -1,11 +1,11 @@
-"""The tasks that the vote learns from: variants of data sets, each with several sets of labels."""
+"""The data sets that the vote learns from, and variants of them."""
 
 import warnings
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.stats import rankdata
 from sklearn.impute import SimpleImputer
@@ -13,12 +13,11 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import datasets
 from benchmarks.default.made_up import Data, log_uniform
-from ssljax.evaluation import label_splits
 from ssljax.tables.encoding import learn
 
 N_FOLDS = 5
 # Sets whose names start alike here come from one source, and so share a fold.
-_RELATED = ("mnist", "news")
+_RELATED = ("mnist", "news", "banking")
 
 
 def judged_sets(data: Path) -> dict[str, Data]:
@@ -28,20 +27,35 @@ def judged_sets(data: Path) -> dict[str, Data]:
     return {name: (file["X"].astype(np.float32), file["y"]) for name, file in loaded.items()}
 
 
+def text_sets(data: Path) -> dict[str, Data]:
+    """The texts, as one column of strings, by ``texts/name``."""
+    tables = {f"texts/{file.stem}": pd.read_csv(file) for file in sorted(data.glob("texts/*.csv"))}
+    return {
+        name: (table[["text"]].to_numpy(), pd.factorize(table["label"], sort=True)[0])
+        for name, table in tables.items()
+    }
+
+
 def other_sets(data: Path) -> dict[str, Data]:
     """The UCI sets, which are in the training of every fold."""
     tables = {name: datasets.table(data, name) for name in datasets.UCI + datasets.EXTRA}
     return {f"uci/{name}": (SimpleImputer().fit_transform(X), y) for name, (X, y) in tables.items()}
 
 
-def folds(names: list[str]) -> dict[str, int]:
-    """Deal the sets out in turn, the embeddings first, so that each fold has some of those."""
+def family(name: str) -> str:
+    """One name for a set and all that are related to it."""
+    stem = name.split("/")[1]
+    return next((start for start in _RELATED if stem.startswith(start)), name)
+
+
+def folds(data: Path) -> dict[str, int]:
+    """The fold of each table, embedding and set of texts. They are dealt out in turn, by folder."""
+    files = [*data.glob("tables/*.npz"), *data.glob("embeddings/*.npz"), *data.glob("texts/*.csv")]
     turns: dict[str, int] = {}
     fold_of = {}
-    for name in sorted(names):
-        stem = name.split("/")[1]
-        source = next((start for start in _RELATED if stem.startswith(start)), stem)
-        fold_of[name] = turns.setdefault(source, len(turns) % N_FOLDS)
+    for file in sorted(files):
+        name = f"{file.parent.name}/{file.stem}"
+        fold_of[name] = turns.setdefault(family(name), len(turns) % N_FOLDS)
     return fold_of
 
 
@@ -50,21 +64,31 @@ def generator(seed: int, name: str) -> Generator:
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
+def _encoded(table: np.ndarray, kinds: dict) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):
+        return learn(table, ignore=(), kinds=kinds, decimal=None, day_first=None)[1]
+
+
 def variant(rng: Generator, X: np.ndarray, y: np.ndarray, *, whole: bool) -> Data:
     """Some of the rows. Unless ``whole``: also of the classes and columns, in other shares."""
     chance, n_classes = np.ones(len(y)), y.max() + 1
-    n_rows = 1500 if whole else round(log_uniform(rng, 60, 1500))
+    n_rows = 2500 if whole else round(log_uniform(rng, 100, 1500))
     if not whole:
         if rng.random() < 0.6 or n_classes > 12:
             kept = rng.permutation(n_classes)[: round(log_uniform(rng, 2, min(n_classes, 12)))]
             chance *= np.isin(y, kept)
         if rng.random() < 0.3:
             chance *= rng.uniform(0.15, 1, n_classes)[y] / np.bincount(y)[y] ** rng.integers(2)
+        if rng.random() < 0.3 and len(present := np.unique(y[chance > 0])) > 2:
+            apart = rng.permutation(present)[: rng.integers(1, min(len(present), 4))]
+            y = np.where(np.isin(y, apart), y + 1, 0)  # The other classes become one.
         if rng.random() < 0.25 and X.shape[1] > 4:
             X = X[:, rng.permutation(X.shape[1])[: round(X.shape[1] * rng.uniform(0.4, 0.9))]]
-        if rng.random() < 0.25:
+        if rng.random() < 0.25 and X.dtype != object:
             X = StandardScaler().fit_transform(X)
     rows = rng.permutation(np.flatnonzero(rng.random(len(y)) * chance.max() < chance))[:n_rows]
+    if X.dtype == object:
+        return _encoded(X[rows], {0: "text"}), y[rows]
     return X[rows][:, np.sort(rng.permutation(X.shape[1])[:700])], y[rows]
 
 
@@ -82,11 +106,7 @@ def sheet(rng: Generator, X: np.ndarray, y: np.ndarray) -> Data:
         ranks = rankdata(target) / len(rows) + noise
         target = np.digitize(ranks, np.quantile(ranks, np.cumsum(shares)[:-1]))
     kinds = {n: "category" if len(np.unique(x)) < 5 else "number" for n, x in enumerate(others)}
-    with warnings.catch_warnings(action="ignore"):
-        features = learn(
-            np.column_stack(others), ignore=(), kinds=kinds, decimal=None, day_first=None
-        )[1]
-    return features, np.unique(target, return_inverse=True)[1]
+    return _encoded(np.column_stack(others), kinds), np.unique(target, return_inverse=True)[1]
 
 
 def _commonest(column: np.ndarray) -> float:
@@ -98,23 +118,3 @@ def usable(X: np.ndarray, y: np.ndarray) -> Data | None:
     kept = np.bincount(y)[y] >= 4
     classes, y = np.unique(y[kept], return_inverse=True)
     return ((X[kept] - X[kept].mean(axis=0)).astype(np.float32), y) if len(classes) > 1 else None
-
-
-def label_sets(
-    rng: Generator, truth: np.ndarray, *, mostly_random: bool = False
-) -> Iterator[np.ndarray]:
-    """As people label: as many of each class, or rows at random; and now and then wrongly."""
-    sizes = np.bincount(truth)
-    most = max(1, min(sizes.min() // 2, 300 // len(sizes)))
-    counts = 1, 1, rng.integers(2, 4), rng.integers(3, 7), round(log_uniform(rng, 7, 20))
-    counts = counts[2::2] if mostly_random else counts
-    plans = [{"per_class": int(min(count, most))} for count in counts]
-    for high in (8 * len(sizes), 400, *(60, 200, 400) * mostly_random):
-        wanted = min(round(log_uniform(rng, 2 * len(sizes), high)), len(truth) // 2)
-        plans.append({"n_labels": wanted})
-    for plan in plans:
-        y = label_splits(truth, n_splits=1, random_state=rng.integers(2**31), **plan)[0]
-        if np.bincount(y[y >= 0]).min() > 2 and rng.random() < 0.1:
-            swapped = rng.choice(np.flatnonzero(y >= 0), np.sum(y >= 0) // 7, replace=False)
-            y[swapped] = y[np.roll(swapped, 1)]
-        yield y

@@ -12,24 +12,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.datasets import percent_error
-from benchmarks.default import tasks
 from benchmarks.default.held_out import vote_of
+from benchmarks.default.peers import SUPERVISED
 from benchmarks.tables.made_up import tickets
 from ssljax import AutoClassifier, TableClassifier
 from ssljax.evaluation import label_splits
 
+N_LABELS = 20, 100, 400
 # The label, and what a careful person knows of the columns. TableClassifier is told none of it.
 SHEETS: dict[str, tuple[str, dict[str, list[str]]]] = {
     "adult": ("income", {"ids": ["id"]}),
     "ames": ("Foundation", {"ids": ["Order", "PID"], "codes": ["MS.SubClass"]}),
+    "sba_loans": ("MIS_Status", {"ids": [], "codes": ["Zip", "NAICS", "FranchiseCode"]}),
     "tickets": ("kind", {"ids": ["id"], "dates": ["opened", "due"], "texts": ["message"]}),
 }
 
@@ -65,11 +65,8 @@ def compared(
     table: pd.DataFrame, X: Any, truth: np.ndarray, splits: np.ndarray
 ) -> dict[str, float]:
     """Our error on the raw ``table``, and the baselines' on its hand-made features X."""
-    return {
-        "ours": our_error(table, truth, splits),
-        "logistic": supervised_error(LogisticRegression(max_iter=1000), X, truth, splits),
-        "forest": supervised_error(RandomForestClassifier(random_state=0), X, truth, splits),
-    }
+    peers = {name: supervised_error(peer, X, truth, splits) for name, peer in SUPERVISED.items()}
+    return {"ours": our_error(table, truth, splits)} | peers
 
 
 def main() -> None:
@@ -83,24 +80,22 @@ def main() -> None:
     if not (args.quick or args.data):
         parser.error("give --data, or --quick")
     warnings.filterwarnings("ignore", "No label reached")
-    print("| Sheet | Labels | `TableClassifier` | Logistic regression | Random forest | Sorted |")
-    print("| --- |" + " ---: |" * 5)
+    print("| Sheet | Labels | ours |", *(f"{name} |" for name in SUPERVISED), "sorted |")
+    print("| --- |" + " ---: |" * (3 + len(SUPERVISED)))
     for name in ["tickets"] if args.quick else args.sheets:
         if name == "tickets":
             text = tickets(200 if args.quick else 2000).write_csv()
         else:
             text = (args.data / "sheets" / f"{name}.csv").read_text(encoding="utf-8")
         label, known = SHEETS[name]
-        votes = args.votes if name == "adult" else None
-        fold = tasks.folds(list(tasks.judged_sets(args.data)))["tables/adult"] if votes else 0
         table = pd.read_csv(io.StringIO(text))
         truth = np.unique(table.pop(label), return_inverse=True)[1]
         X, order = by_hand(text, label, known), np.argsort(truth, kind="stable")
         numbered = table.iloc[order].assign(position=np.arange(len(table)))
-        for n_labels in [20] if args.quick else [20, 100]:
+        for n_labels in [20] if args.quick else N_LABELS:
             draws = {"n_splits": 1 if args.quick else 10, "random_state": args.seed}
             splits = label_splits(truth, n_labels=n_labels, **draws)
-            with vote_of(votes, fold):
+            with vote_of(args, "tables/adult" if name == "adult" else None):
                 errors = [
                     *compared(table, X, truth, splits).values(),
                     our_error(numbered, truth[order], splits[:, order]),

@@ -19,7 +19,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_union
 
 from benchmarks.datasets import percent_error
-from benchmarks.default import tasks
 from benchmarks.default.held_out import vote_of
 from benchmarks.tables.made_up import tickets
 from benchmarks.tables.scripts import SCRIPTS, rewritten
@@ -27,8 +26,6 @@ from ssljax import AutoClassifier, TableClassifier
 from ssljax.evaluation import label_splits
 
 PER_CLASS = (3, 10, 30)
-# The sets that the vote has met in another form.
-_KIN = {"banking77": "embeddings/banking_minilm", "newsgroups": "embeddings/newsgroups_minilm"}
 
 
 def tfidf(texts: list[str]) -> Any:
@@ -92,7 +89,6 @@ def main() -> None:
         files = args.texts or sorted(args.data.glob("texts/*.csv"))
         read = {file.stem: pd.read_csv(file, keep_default_na=False) for file in files}
         sets = {name: (one["text"].tolist(), one["label"]) for name, one in read.items()}
-    folds = tasks.folds(list(tasks.judged_sets(args.data))) if args.votes else {}
     cells = {}
     for name, (texts, labels) in sets.items():
         if args.scripts:
@@ -101,7 +97,7 @@ def main() -> None:
             methods = {"built in": ours(texts), "logistic on TF-IDF": logistic(tfidf(texts))}
         for encoder in args.encoders:
             methods |= with_encoder(texts, encoder)
-        with vote_of(args.votes if name in _KIN else None, folds.get(_KIN.get(name, ""), 0)):
+        with vote_of(args, None if args.texts else f"texts/{name}"):
             truth = np.unique(labels, return_inverse=True)[1]
             found = errors(methods, truth, 1 if args.quick else args.draws)
         cells |= {(name, n): row for n, row in found.items()}

@@ -56,12 +56,14 @@ def blas_threads() -> Iterator[None]:
         yield
 
 
-def side_by_side(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """``function`` of each item. Within it, nothing spreads out further."""
+def side_by_side(
+    function: Callable[[Any], Any], items: Sequence[Any], *, nested: bool = False
+) -> list[Any]:
+    """``function`` of each item. Only if ``nested`` does that spread out, over spare threads."""
     if (n_threads := min(_allowed.get(), len(items))) == 1:
         return [function(item) for item in items]
     context, pool = contextvars.copy_context(), ThreadPoolExecutor(n_threads)
-    context.run(_allowed.set, 1)
+    context.run(_allowed.set, _allowed.get() // n_threads if nested else 1)
     try:
         return list(pool.map(lambda item: context.copy().run(function, item), items))
     finally:

@@ -12,9 +12,15 @@ random, vmap, segment_sum = jax.random, jax.vmap, jax.ops.segment_sum
 softmax, log_softmax, logsumexp = jax.nn.softmax, jax.nn.log_softmax, jax.nn.logsumexp
 one_hot, solve_triangular = jax.nn.one_hot, jax.scipy.linalg.solve_triangular
 gammaln = jax.scipy.special.gammaln
-rsqrt, stop_gradient, top_k = lax.rsqrt, lax.stop_gradient, lax.top_k
+rsqrt, stop_gradient, top_k, cummin = lax.rsqrt, lax.stop_gradient, lax.top_k, lax.cummin
 optimization_barrier = lax.optimization_barrier
 map, scan, fori_loop, while_loop = lax.map, lax.scan, lax.fori_loop, lax.while_loop
+map_together = lax.map  # The host gives each item a thread.
+
+
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of jobs that do not depend on each other. The host gives each a thread."""
+    return [job() for job in jobs]
 
 
 def at(x: Array) -> Any:
@@ -25,6 +31,12 @@ def at(x: Array) -> Any:
 def matmul(a: Array, b: Array) -> Array:
     """``a @ b`` in full float32. A GPU's default, TF32, keeps only three digits."""
     return jnp.matmul(a, b, precision="highest")
+
+
+def inverse_root(a: Array) -> Array:
+    """The lower triangular R with ``R.T @ R`` the inverse of ``a`` [..., n, n], or else NaN."""
+    identity = jnp.broadcast_to(jnp.eye(a.shape[-1], dtype=a.dtype), a.shape)
+    return solve_triangular(jnp.linalg.cholesky(a, symmetrize_input=False), identity, lower=True)
 
 
 def gather(x: Array, index: Array) -> Array:
@@ -83,6 +95,11 @@ def argsort_below(keys: Array, bound: int) -> Array:
 def squared_lengths(x: Array) -> Array:
     """The sum of squares along the last axis."""
     return jnp.sum(x * x, axis=-1)
+
+
+def dots(a: Array, b: Array) -> Array:
+    """The sum of ``a * b`` along the last axis."""
+    return jnp.sum(a * b, axis=-1)
 
 
 def column_dots(a: Array, b: Array) -> Array:

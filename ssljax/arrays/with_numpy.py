@@ -46,6 +46,10 @@ def squared_lengths(x: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", x, x)
 
 
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", a, b)
+
+
 def inner_sums(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("...ij,...ij->...", a, b)
 
@@ -73,8 +77,10 @@ def one_hot(y: np.ndarray, n: int, *, dtype: Any) -> np.ndarray:
 
 def lowest_one_hot(cost: np.ndarray) -> np.ndarray:
     lowest = cost == cost.min(axis=1, keepdims=True)
-    if np.count_nonzero(lowest) * cost.shape[1] > cost.size:  # Ties are rare, and this is slow.
-        lowest &= lowest.cumsum(axis=1) == 1
+    if np.count_nonzero(lowest) * cost.shape[1] > cost.size:  # There are ties.
+        size = cost.shape[1]
+        rank = np.arange(size, 0, -1, dtype=np.min_scalar_type(size))[:, None]
+        lowest = (lowest * rank).max(axis=1, keepdims=True) == rank
     return lowest.astype(cost.dtype)
 
 
@@ -183,12 +189,34 @@ def map(function: Callable, xs: Any) -> Any:
     return scan(lambda _, x: (None, function(x)), None, xs)[1]
 
 
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    return side_by_side(lambda job: job(), jobs, nested=True)
+
+
+def map_together(function: Callable, xs: Any) -> Any:
+    items = [tree.map(lambda x, n=n: x[n], xs) for n in range(len(tree.leaves(xs)[0]))]
+    return tree.map(lambda *parts: np.stack(parts), *side_by_side(function, items))
+
+
 def vmap(function: Callable) -> Callable:
     return lambda *args: map(lambda one: function(*one), args)
 
 
 def solve_triangular(a: np.ndarray, b: np.ndarray, *, lower: bool) -> np.ndarray:
     return scipy.linalg.solve_triangular(a, b, lower=lower, check_finite=False)
+
+
+def inverse_root(a: np.ndarray) -> np.ndarray:
+    roots, lapack = np.empty(a.shape, np.float32), scipy.linalg.lapack
+    for place in np.ndindex(a.shape[:-2]):
+        # A transpose is in LAPACK's order already.
+        factor, fault = lapack.spotrf(a[place].T, lower=False)
+        roots[place] = np.nan if fault else lapack.strtri(factor, overwrite_c=True)[0].T
+    return roots
+
+
+def cummin(x: np.ndarray) -> np.ndarray:
+    return np.minimum.accumulate(x)
 
 
 def _cholesky(a: np.ndarray) -> np.ndarray:

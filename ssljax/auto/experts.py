@@ -1,6 +1,7 @@
 """What every expert is: class scores that are linear in one of a few bases.
 
 So any weighted sum of experts is again one matrix for each basis, and a model need keep no more.
+Scores are [runs, G, rows], with the rows last, since a CPU reduces quickly across the other axes.
 """
 
 from collections.abc import Sequence
@@ -11,17 +12,20 @@ import jax
 from jax import Array
 
 from ssljax.arrays import xp
+from ssljax.auto import interactions, steps
 from ssljax.auto.relevance import weighted_kernel
+from ssljax.auto.steps import Steps
 from ssljax.auto.views import Embedding
 from ssljax.contract import pytree, static
 from ssljax.geometry.blocks import map_blocks
-from ssljax.geometry.distances import matmul, squared_distances
+from ssljax.geometry.distances import matmul, product, squared_distances
 from ssljax.geometry.graph import Links
 
 ASSUMPTIONS = ("none", "cluster", "manifold")
 
 # The bases, in the order of a saved model's arrays.
-KERNELS = ("gaussian", "linear", "exponential", "denoised gaussian", "clusters", "relevant")
+FIXED_KERNELS = ("gaussian", "linear", "exponential", "denoised gaussian", "clusters")
+KERNELS = (*FIXED_KERNELS, "relevant", "steps", "interactions")
 GRAPHS = ("local graph", "angular graph")
 VIEWS = ("robust", "magnitudes", "whitened", "denoised", "angular")
 
@@ -33,17 +37,21 @@ class Expert:
     Attributes
     ----------
     weights
-        [G, width]. The features are a kernel with the labelled rows, a row's links to the nodes
-        of a graph, or its coordinates in a view.
+        [runs, G, width]. The features are a kernel with the labelled rows, a row's links to the
+        nodes of a graph, or its coordinates in a view.
     offset
-        [G].
-    held_out
-        [G, L], the scores of each labelled row without the help of its own label.
+        [runs, G].
+    at_labels
+        [runs, G, L], the scores of the labelled rows, for the vote to judge by. In the first round
+        they are held out. The second round starts from a vote that saw them, so there they flatter.
+    evidence
+        [runs], the log probability of each label over that under noise, or 0 if there is none.
     """
 
     weights: Array
     offset: Array
-    held_out: Array
+    at_labels: Array
+    evidence: Array
     name: str = static()
     basis: str = static()
     assumption: str = static()
@@ -66,19 +74,29 @@ class Placed:
 
 
 @pytree
+class Shapes:
+    """What the labels made of three kernels, in each run: two weights [runs, D] of the columns."""
+
+    relevance: Array
+    interactions: Array
+    steps: Steps
+
+
+@pytree
 class Landmarks:
-    """The labelled rows in every view, and the columns' ``relevance`` [D] to their labels."""
+    """What the bases compare a row with: the labelled rows in every view, and the ``Shapes``."""
 
     embedded: Embedding
-    relevance: Array
+    shapes: Shapes
+
+    def of_runs(self, runs: slice) -> "Landmarks":
+        """Those of some of the runs."""
+        return Landmarks(self.embedded, jax.tree.map(lambda x: x[runs], self.shapes))
 
 
-def kernel(name: str, landmarks: Landmarks, b: Embedding) -> Array:
-    """[landmarks, len(b)]: one of the ``KERNELS``."""
-    a = landmarks.embedded
+def fixed_kernel(name: str, a: Embedding, b: Embedding) -> Array:
+    """[len(a), len(b)]: one of the ``FIXED_KERNELS``."""
     match name:
-        case "relevant":
-            return weighted_kernel(landmarks.relevance[None], a.robust, b.robust)
         case "gaussian":
             return xp.exp(-0.25 * squared_distances(a.robust, b.robust))
         case "linear":
@@ -95,46 +113,63 @@ def view(name: str, rows: Embedding) -> Array:
     return xp.abs(rows.robust) if name == "magnitudes" else getattr(rows, name)
 
 
-def _apply(basis: str, weights: Array, rows: Placed, labelled: Landmarks) -> Array:
-    """[C, rows], for ``weights`` [C, width]."""
-    if basis in KERNELS:
-        return matmul(weights, kernel(basis, labelled, rows.embedded))
-    if basis in VIEWS:
-        return matmul(weights, view(basis, rows.embedded).T)
+def _features(basis: str, rows: Embedding, landmarks: Landmarks) -> Array:
+    """[width, rows], or [runs, width, rows] if the labels shaped the basis."""
+    shapes, pair = landmarks.shapes, (landmarks.embedded.robust, rows.robust)
+    match basis:
+        case "relevant":
+            return weighted_kernel(shapes.relevance[:, None], *pair)
+        case "interactions":
+            return interactions.kernel(shapes.interactions, *pair)
+        case "steps":
+            return xp.map(lambda own: steps.kernel(own, *pair), shapes.steps)
+    if basis in FIXED_KERNELS:
+        return fixed_kernel(basis, landmarks.embedded, rows)
+    return view(basis, rows).T
+
+
+def _apply(basis: str, weights: Array, rows: Placed, landmarks: Landmarks) -> Array:
+    """[runs, C, rows], for ``weights`` [runs, C, width]."""
+    if basis not in GRAPHS:
+        return product(weights, _features(basis, rows.embedded, landmarks))
     index, share = (x[GRAPHS.index(basis)].T for x in (rows.links.index, rows.links.weight))
-    return xp.sum(xp.take(weights, index, 1, mode="clip") * share, axis=1)
+    return xp.sum(xp.take(weights, index, 2, mode="clip") * share, axis=2)
 
 
-def separate_scores(experts: Sequence[Expert], rows: Placed, labelled: Landmarks) -> Array:
-    """[E, G, rows]: each expert's scores."""
+def separate_scores(experts: Sequence[Expert], rows: Placed, landmarks: Landmarks) -> Array:
+    """[runs, E, G, rows]: each expert's scores."""
     found: dict[str, Array] = {}
     for basis in dict.fromkeys(expert.basis for expert in experts):
         members = [expert for expert in experts if expert.basis == basis]
-        scores = _apply(basis, xp.concatenate([e.weights for e in members]), rows, labelled)
+        scores = _apply(basis, xp.concatenate([e.weights for e in members], 1), rows, landmarks)
         names = [expert.name for expert in members]
-        found.update(zip(names, scores.reshape(len(members), -1, scores.shape[1]), strict=True))
-    scores = xp.stack([found[expert.name] for expert in experts])
-    return scores + xp.stack([expert.offset for expert in experts])[:, :, None]
+        found.update(zip(names, xp.split(scores, len(members), axis=1), strict=True))
+    return xp.stack([found[expert.name] + expert.offset[..., None] for expert in experts], axis=1)
 
 
 def combine(experts: Sequence[Expert], gains: Array) -> tuple[dict[str, Array], Array]:
-    """Each basis's weights, and the offset [G], of the experts times their ``gains`` [E, G]."""
+    """Each basis's weights, and the offset, of the experts times their ``gains`` [runs, E, G]."""
     weights: dict[str, Array] = {}
-    for expert, gain in zip(experts, gains, strict=True):
+    for expert, gain in zip(experts, gains.swapaxes(0, 1), strict=True):
         # Only differences between the classes count, and each class has a gain of its own.
-        centered = expert.weights - xp.mean(expert.weights, axis=0)
-        weights[expert.basis] = weights.get(expert.basis, 0) + gain[:, None] * centered
-    offsets = xp.stack([expert.offset for expert in experts])
-    return weights, xp.sum(gains * (offsets - xp.mean(offsets, axis=1, keepdims=True)), axis=0)
+        centered = expert.weights - xp.mean(expert.weights, axis=1, keepdims=True)
+        weights[expert.basis] = weights.get(expert.basis, 0) + gain[..., None] * centered
+    offsets = xp.stack([expert.offset for expert in experts], axis=1)
+    return weights, xp.sum(gains * (offsets - xp.mean(offsets, axis=2, keepdims=True)), axis=1)
 
 
-def summed_scores(weights: dict[str, Array], rows: Placed, labelled: Landmarks) -> Array:
-    """[rows, G]: the scores of ``combine``'s weights, without the offset."""
+def summed_scores(weights: dict[str, Array], rows: Placed, landmarks: Landmarks) -> Array:
+    """[runs, G, rows]: the scores of ``combine``'s weights, without the offset."""
 
     def score(block: Array) -> Array:
         some = rows.take(block)
-        return reduce(xp.add, (_apply(*pair, some, labelled) for pair in weights.items())).T
+        found = reduce(xp.add, (_apply(*pair, some, landmarks) for pair in weights.items()))
+        return found.transpose(2, 0, 1)
 
-    (n_rows, n_columns), n_classes = rows.embedded.robust.shape, len(weights[GRAPHS[0]])
-    row_cost = len(labelled.embedded.robust) + n_columns + n_classes
-    return map_blocks(score, xp.arange(n_rows), row_cost=row_cost)
+    (n_rows, n_columns), (n_runs, n_classes, _) = (
+        rows.embedded.robust.shape,
+        weights[GRAPHS[0]].shape,
+    )
+    row_cost = n_runs * (len(landmarks.embedded.robust) + n_classes) + n_columns + 128
+    found = map_blocks(score, xp.arange(n_rows), row_cost=row_cost)
+    return xp.ascontiguousarray(found.transpose(1, 2, 0))

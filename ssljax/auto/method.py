@@ -2,34 +2,31 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
 
+import jax
 from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.arrays import jit, xp
-from ssljax.auto import calibration, features, novelty, vote
+from ssljax.auto import calibration, novelty, rounds, vote
 from ssljax.auto.experts import (
-    ASSUMPTIONS,
     GRAPHS,
     KERNELS,
     VIEWS,
-    Expert,
     Landmarks,
     Placed,
-    combine,
+    Shapes,
     summed_scores,
     view,
 )
-from ssljax.auto.first_round import Labelled, deal, first_round
+from ssljax.auto.labels import deal
+from ssljax.auto.looks import winners
 from ssljax.auto.novelty import NoveltyMap
 from ssljax.auto.problem import SOURCE, Prepared, TrainingRows, link_to_anchors, prepare
-from ssljax.auto.second_round import second_round
 from ssljax.auto.views import Embedding, embed
 from ssljax.contract import Report, bad_labels, check_labels, one_hot, pytree, static
 from ssljax.definitions import configuration, fitting, training
 from ssljax.docstrings import documented
-from ssljax.geometry.distances import matmul
 from ssljax.geometry.frame import to_points
 from ssljax.settings import MAX_LABELS, setting
 
@@ -94,10 +91,10 @@ class Model:
         [N], from 0 to 1; and what gives the same for new rows.
     rows
         The label-free part.
-    labelled, relevance
-        The L labelled rows in each view, and [D] the columns' weights in one of the kernels.
+    labelled, shapes
+        The L labelled rows in each view, and what their labels made of three kernels.
     coefficients, anchor_scores, slopes
-        The weights on the kernels [6, L, G], on the graphs [2, M, G], and on the views' columns.
+        The weights on the kernels [8, L, G], on the graphs [2, M, G], and on the views' columns.
     bias
         [G], added to the logits.
     sharpness
@@ -116,7 +113,7 @@ class Model:
     novelty_map: NoveltyMap
     rows: TrainingRows
     labelled: Embedding
-    relevance: Array
+    shapes: Shapes
     coefficients: Array
     anchor_scores: Array
     slopes: Array
@@ -124,47 +121,13 @@ class Model:
     sharpness: Array
 
 
-def _summed(
-    experts: Sequence[Expert], inputs: features.VoteInputs, decided: vote.Vote
-) -> tuple[dict[str, Array], Array]:
-    """The weights on each basis, and the offset [G], that give the vote's logits for any row."""
-    gains = decided.gains / inputs.size[:, None]
-    weights, offset = combine(experts, gains)
-    return weights, offset + decided.bias - xp.sum(decided.gains * inputs.lean, axis=0)
-
-
-def both_rounds(
-    prepared: Prepared, labelled: Labelled, shares: Array, network: vote.Network
-) -> tuple[list[Expert], Array]:
-    """All the experts, and the support [3] that the first vote gave to each assumption."""
-    experts = first_round(prepared.graphs, labelled)
-    inputs = features.of_experts(experts, labelled, prepared)
-    decided = vote.decide(network, inputs)
-    weights, offset = _summed(experts, inputs, decided)
-    logits = summed_scores(weights, prepared.at_anchors, labelled.landmarks) + offset
-    later = second_round(prepared, labelled, xp.ascontiguousarray(logits.T), shares)
-    return experts + later, _support(experts, inputs, decided)
-
-
-def _support(experts: Sequence[Expert], inputs: features.VoteInputs, decided: vote.Vote) -> Array:
-    """[3] shares of the vote: how much each assumption's part of the logits varies.
-
-    A graph also separates round clusters. So where the cluster experts give 98% of rows the
-    graphs' answer, the simpler assumption gets the credit.
-    """
-    holds = xp.array([[e.assumption == name for e in experts] for name in ASSUMPTIONS], xp.float32)
-    weighted = (decided.gains[..., None] * inputs.scores).reshape(len(experts), -1)
-    parts = matmul(holds, weighted).reshape(3, *inputs.scores.shape[1:])
-    spread, answers = xp.sqrt(xp.inner_sums(parts, parts)) + 1e-12, xp.argmax(parts, axis=1)
-    credit = xp.where(xp.mean(answers[1] == answers[2]) >= 0.98, spread[2], 0)
-    return (spread + xp.array([0, 1, -1], xp.float32) * credit) / xp.sum(spread)
-
-
 def _weights_of(model: Model) -> dict[str, Array]:
     """A model's three arrays, as ``summed_scores`` takes them."""
     ends = itertools.accumulate(view(name, model.labelled).shape[1] for name in VIEWS[:-1])
     parts = *model.coefficients, *model.anchor_scores, *xp.split(model.slopes, list(ends))
-    return {basis: part.T for basis, part in zip(KERNELS + GRAPHS + VIEWS, parts, strict=True)}
+    return {
+        basis: part.T[None] for basis, part in zip(KERNELS + GRAPHS + VIEWS, parts, strict=True)
+    }
 
 
 @training(SOURCE)
@@ -182,45 +145,44 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     [0, 0, 0, 1, 1, 1]
     """
     check_labels(y, len(prepared.component))
-    networks, sample, counts = vote.networks(), prepared.sample, prepared.counts
     labelled, overflow = deal(prepared.placed, y, config.n_classes, config.max_labels)
-    shares = labelled.shares if config.class_shares is None else _given_shares(config)
-    experts, support = both_rounds(prepared, labelled, shares, networks["first"])
-    inputs = features.of_experts(experts, labelled, prepared)
-    decided = vote.decide(networks["second"], inputs)
-    weights, offset = _summed(experts, inputs, decided)
-    scores = summed_scores(weights, prepared.placed, labelled.landmarks)
+    shares, counts = labelled.shares, prepared.counts
+    if config.class_shares is not None:
+        shares = xp.broadcast_to(_given_shares(config), shares.shape)
+    panel, decided, support = rounds.both_rounds(prepared, labelled, shares)
 
-    sampled, held_out = decided.logits(inputs.scores), decided.held_out(inputs)
-    signs = features.of_outcome(
-        inputs, decided.weights, sampled, held_out, labelled.labels.T, sample
+    hidden, labels = rounds.held_out(panel, decided, labelled), labelled.seen[0].T
+    open_rows = y[prepared.sample.fair] < 0, xp.maximum(xp.sum(counts * (y < 0)), 1)
+    tested = hidden, labels * (labelled.fold >= 0)
+    tried = calibration.trial(
+        decided, panel.looks.scores[0], panel.looks.lean[0], *open_rows, *tested
     )
-    is_open, fair = y[sample.rows[: sample.n_random]] < 0, sampled[:, : sample.n_random]
-    learned = vote.expected_error(networks["error"], signs)
-    hidden_labels = calibration.hidden_error(held_out, labelled.labels.T, fair)
-    error, down, up = calibration.expected_error(learned, fair, is_open, *hidden_labels)
-    sharpness = calibration.sharpness(fair, is_open, error)
-    logits = xp.ascontiguousarray((sharpness * (scores + offset)).T)
+    error, down, up = calibration.believe(vote.networks()["belief"], tried)
+    sharpness = calibration.sharpness(tried.errors, error)
+
+    weights, offsets = jax.tree.map(lambda x: x[:1], panel.summed(decided))
+    landmarks, offset = panel.landmarks.of_runs(slice(1)), offsets[0]
+    logits = sharpness * (summed_scores(weights, prepared.placed, landmarks)[0] + offset[:, None])
     as_voted, shift = calibration.log_shares(logits, counts), xp.zeros_like(offset)
     if config.class_shares is not None:
-        shift = calibration.towards(logits[:, :: -(-len(y) // _SHARE_ROWS)], shares)
+        shift = calibration.towards(logits[:, :: -(-len(y) // _SHARE_ROWS)], shares[0])
     believed = probabilities = xp.softmax(logits + shift[:, None], axis=0)
     if config.class_weight == "balanced":
         shift = shift - calibration.log_shares(logits + shift[:, None], counts)
         probabilities = xp.softmax(logits + shift[:, None], axis=0)
-    chosen = believed * features.winners(probabilities)
+    chosen = believed * winners(probabilities)
     error = calibration.mean_doubt(chosen, y < 0, counts)
 
     # The labelled rows come in the labels' own shares, whatever those of all rows are.
-    hidden = sharpness * held_out + (xp.log(labelled.shares) - as_voted)[:, None]
-    trust = 1 - xp.sum(labelled.labels.T * (1 - xp.softmax(hidden, axis=0)), axis=0)
+    lean = (xp.log(labelled.shares[0]) - as_voted)[:, None] * (labelled.fold >= 0)
+    trust = 1 - xp.sum(labels * (1 - xp.softmax(sharpness * hidden + lean, axis=0)), axis=0)
     reached = novelty.reached(prepared, labelled, y >= 0)
     novelty_map = novelty.fit_map(prepared, labelled, logits, reached)
     failed = overflow | bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     return Model(
         probabilities=xp.where(y[:, None] >= 0, one_hot(y, config.n_classes), probabilities.T),
         report=Report(xp.int32(1), xp.array(True), reached, failed),
-        weights=decided.weights,
+        weights=decided.weights[0],
         support=support,
         estimated_error=error,
         error_interval=xp.clip(xp.stack([error - down, error + up]), 0, 1),
@@ -230,10 +192,10 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
         novelty_map=novelty_map,
         rows=prepared.rows,
         labelled=labelled.rows.embedded,
-        relevance=labelled.landmarks.relevance,
-        coefficients=xp.stack([weights[basis].T for basis in KERNELS]),
-        anchor_scores=xp.stack([weights[basis].T for basis in GRAPHS]),
-        slopes=xp.concatenate([weights[basis].T for basis in VIEWS]),
+        shapes=jax.tree.map(lambda x: x[0], landmarks.shapes),
+        coefficients=xp.stack([weights[basis][0].T for basis in KERNELS]),
+        anchor_scores=xp.stack([weights[basis][0].T for basis in GRAPHS]),
+        slopes=xp.concatenate([weights[basis][0].T for basis in VIEWS]),
         bias=sharpness * offset + shift,
         sharpness=sharpness,
     )
@@ -267,9 +229,9 @@ def predict_proba(model: Model, X: Array) -> Array:
     >>> auto.predict_proba(model, jnp.array([[1.5], [7.5]])).argmax(axis=1).tolist()
     [0, 1]
     """
-    landmarks = Landmarks(model.labelled, model.relevance)
-    scores = summed_scores(_weights_of(model), place(model, X), landmarks)
-    return xp.softmax(model.sharpness * scores + model.bias)
+    landmarks = Landmarks(model.labelled, jax.tree.map(lambda x: x[None], model.shapes))
+    scores = summed_scores(_weights_of(model), place(model, X), landmarks)[0]
+    return xp.softmax(model.sharpness * scores.T + model.bias)
 
 
 fit = fitting(prepare, train, SOURCE)

@@ -5,7 +5,7 @@ from jax import Array
 from ssljax.arrays import xp
 from ssljax.auto import diffusion
 from ssljax.auto.experts import Placed
-from ssljax.auto.first_round import Labelled
+from ssljax.auto.labels import Labelled
 from ssljax.auto.problem import Prepared
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul
@@ -45,8 +45,8 @@ def _standard(x: Array) -> Array:
 
 def fit_map(prepared: Prepared, labelled: Labelled, logits: Array, is_reached: Array) -> NoveltyMap:
     """From the rows' ``logits`` [G, N]. A class lies together, so neighbours pool their signs."""
-    anchors, used = prepared.anchor_rows, xp.sum(labelled.labels, axis=1)
-    logits, graphs = xp.take(logits, anchors, 1, mode="clip"), prepared.graphs
+    anchors, used = prepared.anchor_rows, xp.sum(labelled.seen[0], axis=1)
+    logits, graphs = xp.take(logits, anchors, 1, mode="clip"), prepared.own_graphs
     links = labelled.rows.links
 
     def sources(index: Array, weight: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The label-free half: every row in every view, and two graphs on the anchor rows."""
+"""The label-free half: every row in every view, and three graphs on the anchor rows."""
 
 from functools import partial
 
@@ -6,7 +6,8 @@ import jax
 from jax import Array
 
 from ssljax.arrays import xp
-from ssljax.auto.diffusion import Diffusion, diffuse
+from ssljax.auto import diffusion, steps
+from ssljax.auto.diffusion import Diffusion
 from ssljax.auto.experts import Placed
 from ssljax.auto.views import Embedding, Views, embed, fit_views
 from ssljax.contract import pytree, static
@@ -14,14 +15,16 @@ from ssljax.definitions import preparation
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.frame import METRIC, Frame, fit_frame
 from ssljax.geometry.graph import Links, components
-from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, is_exact, nearest
+from ssljax.geometry.neighbors import NEIGHBOR_SEARCH, Nearest, is_exact, nearest
 from ssljax.geometry.transduction import link
 from ssljax.settings import COUNT, setting
 
 SOURCE = "The method is our own. The manual's page on ``AutoClassifier`` describes it."
 _N_NEIGHBORS = 10
 _N_PAIRS = 256
-_ONE_WAY = (0.1, 1.0)  # The weight of one-way edges in the local graph, and in the angular one.
+NODES = (0, 1, 1)  # Whose nodes the local graph, the angular one and the tight one have.
+# Of the local graph, the angular one and the tight one: the weight of one-way edges, and ``eps``.
+_ONE_WAY, _EPSILON = (0.1, 1.0, 0.1), (0.02, 0.02, 0.008)
 
 
 @pytree
@@ -65,10 +68,15 @@ class Sample:
     neighbors: Array
     n_random: int = static()
 
+    @property
+    def fair(self) -> Array:
+        """The numbers of the random rows."""
+        return self.rows[: self.n_random]
+
 
 @pytree
 class Prepared:
-    """The label-free work. Both graphs are stacked along a leading axis.
+    """The label-free work. The graphs are stacked along a leading axis.
 
     Attributes
     ----------
@@ -79,23 +87,33 @@ class Prepared:
     anchor_rows
         [M], the numbers of the rows that are the graphs' nodes.
     graphs
-        The local graph and the angular one, with their kernels.
+        The local graph, the angular one, and a tight one on the angular one's nodes.
+    gaps
+        [2, M, 12], the features of the gaps' kernel in the first two.
+    thresholds
+        [32, D], where the kernel on steps may cut each column of the robust view.
     component
         [N], each row's connected component in the local graph.
     counts
         [N], how many of the user's rows each row stands for.
-    sample, traits
-        For the vote: some rows, and a few figures on the shape of the data.
+    sample
+        Some rows, for the vote to look at.
     """
 
     rows: TrainingRows
     placed: Placed
     anchor_rows: Array
     graphs: Diffusion
+    gaps: Array
+    thresholds: Array
     component: Array
     counts: Array
     sample: Sample
-    traits: Array
+
+    @property
+    def own_graphs(self) -> Diffusion:
+        """The local graph and the angular one, in the order of the rows' links."""
+        return jax.tree.map(lambda x: x[:2], self.graphs)
 
     @property
     def at_anchors(self) -> Placed:
@@ -125,28 +143,20 @@ def _sample(key: Array, anchors: Array, index: Array, counts: Array | None) -> S
     )
 
 
-def _traits(
-    views: Views, sampled: Embedding, graphs: Diffusion, index: Array, reach: Array
-) -> Array:
-    """How many dimensions matter, how coarse and mixed the columns are, and how the graphs look."""
-    variances, varies = xp.mean(xp.square(sampled.angular), axis=0), views.gain > 0
-    log_gain, n_varying = xp.log(xp.where(varies, views.gain, 1)), xp.sum(varies, dtype=xp.float32)
-
-    def over_columns(x: Array) -> Array:
-        return xp.sum(x * varies) / xp.maximum(n_varying, 1)
-
-    is_tied = (views.quantiles[1:] == views.quantiles[:-1]).astype(xp.float32)
-    is_shared = xp.any(index[0, :, :, None] == index[1, :, None], axis=2)
-    figures = [
-        xp.log(1 + xp.sum(variances) ** 2 / (xp.sum(variances**2) + 1e-20)),
-        xp.log(1 + n_varying),
-        xp.sqrt(over_columns(xp.square(log_gain - over_columns(log_gain)))),
-        over_columns(xp.mean(is_tied, axis=0)),
-        xp.std(xp.log(xp.squared_lengths(sampled.robust) + 0.1)),
-        xp.mean(is_shared, dtype=xp.float32),
-    ]
-    of_graphs = xp.log(xp.mean(reach, axis=1) + 1e-3), xp.mean(graphs.graph.degree, axis=1)
-    return xp.concatenate([xp.stack(figures), *of_graphs])
+def _graphs(key: Array, neighbors: Nearest) -> tuple[Diffusion, Array]:
+    """Three graphs from the anchors' ``neighbors`` in two views, and the gaps' features."""
+    local, angular = (jax.tree.map(lambda x, n=n: x[n], neighbors) for n in range(2))
+    index = xp.stack([local.index, angular.index, angular.index])
+    weight = xp.stack([*map(diffusion.by_distance, (local, angular)), diffusion.by_rank(angular)])
+    one_way, epsilon = xp.array([_ONE_WAY, _EPSILON], xp.float32)
+    graphs = xp.map(lambda one: diffusion.joined(*one), (index, weight, one_way))
+    gaps = xp.map_together(
+        partial(diffusion.gap_features, key), jax.tree.map(lambda x: x[:2], graphs)
+    )
+    signs = diffusion.probes(key, index.shape[1])
+    return xp.map_together(
+        lambda one: diffusion.diffuse(one[0], one[1], signs), (graphs, epsilon)
+    ), gaps
 
 
 def link_to_anchors(embedded: Embedding, anchors: Array, key: Array | None = None) -> Links:
@@ -176,7 +186,7 @@ def prepare(
         static=True,
     ),
 ) -> Prepared:
-    """Everything that needs no label: the rows in every view, and two graphs.
+    """Everything that needs no label: the rows in every view, and three graphs.
 
     Parameters
     ----------
@@ -206,15 +216,9 @@ def prepare(
     views = fit_views(key, points[chosen], fair, neighbor_search)
     embedded = map_blocks(partial(embed, views), points, row_cost=points.shape[1])
     anchors = xp.stack([embedded.local[chosen], embedded.angular[chosen]])
-
-    def build(nodes: Array, one_way: Array) -> tuple[Diffusion, Array, Array]:
-        k = min(_N_NEIGHBORS, len(nodes) - 1)
-        neighbors = nearest(key, nodes, k, neighbor_search=neighbor_search)
-        reach = xp.max(neighbors.distance, axis=1) ** 2
-        return diffuse(key, neighbors, one_way), neighbors.index, reach
-
-    one_way = xp.array(_ONE_WAY, xp.float32)
-    graphs, index, reach = xp.map(lambda pair: build(*pair), (anchors, one_way))
+    k = min(_N_NEIGHBORS, anchors.shape[1] - 1)
+    neighbors = xp.map(lambda x: nearest(key, x, k, neighbor_search=neighbor_search), anchors)
+    (graphs, gaps), reach = _graphs(key, neighbors), xp.max(neighbors.distance[0], axis=1) ** 2
     if low_rank:
         is_quick = is_exact(neighbor_search, n_rows)
         links = link_to_anchors(embedded, anchors, None if is_quick else key)
@@ -223,9 +227,19 @@ def prepare(
         links = Links(own, xp.ones(own.shape, xp.float32))
     anchor = links.index[0, :, 0]
     component = components(jax.tree.map(lambda x: x[0], graphs.graph))[anchor]
-    density = 1 / (1 + 5 * reach[0, anchor] / (xp.mean(reach[0]) + 1e-20))
+    density = 1 / (1 + 5 * reach[anchor] / (xp.mean(reach) + 1e-20))
     rows = TrainingRows(frame, views, anchors, embedded.local, density)
     placed, anchor_rows = Placed(embedded, links), xp.arange(n_rows)[chosen]
-    sample = _sample(key, anchor_rows, index, None if counts is None else copies[anchor_rows])
-    traits = _traits(views, placed.take(sample.rows).embedded, graphs, index, reach)
-    return Prepared(rows, placed, anchor_rows, graphs, component, copies, sample, traits)
+    weights = None if counts is None else copies[anchor_rows]
+    sample = _sample(key, anchor_rows, neighbors.index, weights)
+    return Prepared(
+        rows=rows,
+        placed=placed,
+        anchor_rows=anchor_rows,
+        graphs=graphs,
+        gaps=gaps,
+        thresholds=steps.thresholds(embedded.robust[sample.fair]),
+        component=component,
+        counts=copies,
+        sample=sample,
+    )

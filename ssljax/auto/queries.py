@@ -3,12 +3,13 @@
 from functools import partial
 
 from jax import Array
+from jax.typing import ArrayLike
 
 from ssljax.arrays import jit, xp
 from ssljax.auto import diffusion
 from ssljax.auto.method import Model, place
 from ssljax.auto.novelty import of_rows
-from ssljax.auto.problem import SOURCE, Prepared
+from ssljax.auto.problem import SOURCE, Prepared, TrainingRows
 from ssljax.docstrings import documented
 
 
@@ -43,16 +44,23 @@ def suggest(model: Model, n: int, *, exclude: Array | None = None) -> Array:
     >>> sorted(auto.suggest(model, 2, exclude=jnp.array([1, 4])).tolist())
     [2, 3]
     """
-    points = model.rows.local
     barred = model.is_labelled
     if exclude is not None:
         rows = xp.asarray(exclude)
         if rows.dtype == bool and rows.shape != barred.shape:
             raise ValueError(f"A mask must have shape {barred.shape}, not {rows.shape}.")
         barred = barred | rows if rows.dtype == bool else xp.at(barred)[rows.astype(int)].set(True)
-    top = xp.top_k(model.probabilities, 2)[0]
-    doubt = 1 - (top[:, 0] - top[:, 1]) + xp.nan_to_num(model.novelty)  # Format 1 has none.
-    log_value = 2 * xp.log(doubt + 1e-6) + xp.log(model.rows.density) / 2
+    novelty = xp.nan_to_num(model.novelty)  # Format 1 has none.
+    return most_useful(model.rows, model.probabilities, novelty, barred, n)
+
+
+def most_useful(
+    rows: TrainingRows, probabilities: Array, novelty: ArrayLike, barred: Array, n: int
+) -> Array:
+    """The picks of ``suggest``."""
+    top, points = xp.top_k(probabilities, 2)[0], rows.local
+    doubt = 1 - (top[:, 0] - top[:, 1]) + novelty
+    log_value = 2 * xp.log(doubt + 1e-6) + xp.log(rows.density) / 2
 
     def pick(log_value: Array, _: None) -> tuple[Array, Array]:
         row = xp.argmax(log_value)
@@ -76,7 +84,7 @@ def herd(prepared: Prepared, rows: Array, n_labelled: int, n: int) -> Array:
     similar chosen row, here on both graphs, and each pick adds the most coverage.
     """
     links = prepared.placed.take(rows).links
-    affinities = xp.map(lambda pair: diffusion.affinity(*pair), (prepared.graphs, links))
+    affinities = xp.map(lambda pair: diffusion.affinity(*pair), (prepared.own_graphs, links))
     # The root lengthens a pick's reach, so that it stands for a class and not for a corner.
     likeness = xp.mean(xp.sqrt(xp.abs(affinities)), axis=0)[:, n_labelled:]
     covered, likeness = xp.max(likeness[:n_labelled], axis=0, initial=0), likeness[n_labelled:]

@@ -8,7 +8,7 @@ from jax import Array
 
 from ssljax.arrays import xp
 from ssljax.contract import pytree
-from ssljax.geometry.distances import matmul
+from ssljax.geometry.distances import matmul, product
 
 _FLOOR = 0.2  # In usual variances. A column that hardly varies among the labels shows little.
 
@@ -56,10 +56,15 @@ def relevance(found: Scatter) -> Array:
     return _weights(found.between, found.variance)
 
 
+def weighted_squares(weights: Array, a: Array, b: Array) -> Array:
+    """[..., len(a), len(b)] squared distances, with ``weights`` [..., 1, D] or one set a row."""
+    lengths = xp.sum(weights * a * a, axis=-1, keepdims=True) + product(weights, xp.square(b).T)
+    return xp.maximum(lengths - 2 * product(weights * a, b.T), 0)
+
+
 def weighted_kernel(weights: Array, a: Array, b: Array) -> Array:
-    """[len(a), len(b)]: a Gaussian kernel, with ``weights`` [1, D], or [len(a), D] by row."""
-    lengths = xp.sum(weights * a * a, axis=1, keepdims=True) + matmul(weights, xp.square(b).T)
-    return xp.exp(-0.5 * xp.maximum(lengths - 2 * matmul(weights * a, b.T), 0))
+    """The Gaussian kernel of those."""
+    return xp.exp(-0.5 * weighted_squares(weights, a, b))
 
 
 def relevance_without(found: Scatter, points: Array, labels: Array) -> Array:

@@ -151,7 +151,10 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
     denoising = _above_noise(variances[0], n_rows)
     whitening = _whiten(variances[1], axes[1], 0.003)
 
-    centers, softness, shares = _partition(key, standard[fair])
+    (centers, softness, shares), localizing = xp.together(
+        lambda: _partition(key, standard[fair]),
+        lambda: _localize(key, robust, axes[2], neighbor_search),
+    )
     return Views(
         mean=mean,
         gain=gain,
@@ -160,7 +163,7 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
         axes=raw_axes,
         denoising=denoising * _unit_scale(matmul(raw, raw_axes) * denoising),
         whitening=whitening * _unit_scale(matmul(standard, whitening)),
-        localizing=_localize(key, robust, axes[2], neighbor_search),
+        localizing=localizing,
         centers=centers,
         softness=softness,
         shares=shares,

@@ -49,6 +49,11 @@ def print_error(model: Any) -> None:
         print(
             f"Expected error: {model.estimated_error_:.0%} (80% interval {low:.0%} to {high:.0%})."
         )
+        if model.no_signal_:
+            print(
+                "The labels show no signal: when hidden, they were guessed no better than by "
+                "chance. Do not rely on the answers. Label more rows, or add columns that tell."
+            )
 
 
 def print_marks(answers: Answers, column: str) -> None:

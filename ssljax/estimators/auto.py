@@ -11,11 +11,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ssljax import auto
-from ssljax.auto.experts import ASSUMPTIONS
+from ssljax.auto.experts import ASSUMPTIONS, Shapes
 from ssljax.auto.method import Model
 from ssljax.auto.novelty import NoveltyMap
 from ssljax.auto.problem import TrainingRows
 from ssljax.auto.queries import novelty_of
+from ssljax.auto.steps import Steps
 from ssljax.auto.views import Embedding, Views
 from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
@@ -28,6 +29,9 @@ from ssljax.runtime.methods import predict, suits_host
 from ssljax.runtime.sharing import reused
 from ssljax.runtime.stages import in_stages
 from ssljax.settings import Range, setting
+
+_FEWEST_TESTS = 10
+_SIGNAL = 3  # In nats: the hidden labels are twenty times as probable as by their shares.
 
 
 @classifier("auto", auto)
@@ -125,6 +129,18 @@ class AutoClassifier(SemiSupervisedClassifier):
         """An 80% interval around ``estimated_error_``: its low end and its high one."""
         low, high = self._of_format_2("error_interval").tolist()
         return low, high
+
+    @property
+    def no_signal_(self) -> bool:
+        """Whether the labels, when hidden, were guessed no better than by their shares alone."""
+        trust = self._of_format_2("label_trust")
+        is_given = np.isfinite(trust)
+        codes = self.label_distributions_[is_given].argmax(axis=1)
+        counts = np.bincount(codes)[codes]
+        gains = np.log((trust[is_given] + 1e-3) * len(codes) / counts)[counts > 1]
+        # Labels that were asked for as doubtful may be guessed badly by a good model.
+        may_be_chance = self.error_interval_[1] >= 0.95 * (1 - counts.max() / len(codes))
+        return bool(len(gains) >= _FEWEST_TESTS and gains.sum() < _SIGNAL and may_be_chance)
 
     @property
     def novelty_(self) -> np.ndarray:
@@ -228,6 +244,9 @@ class AutoClassifier(SemiSupervisedClassifier):
             local="local",
             density="density",
         )
+        steps = layouts.named(
+            Steps, column="step_columns", threshold="step_thresholds", weight="step_weights"
+        )
         return layouts.model(
             Model,
             weights="expert_weights",
@@ -240,7 +259,9 @@ class AutoClassifier(SemiSupervisedClassifier):
             novelty_map=layouts.named(NoveltyMap, log_odds="anchor_novelty", reach="novelty_reach"),
             rows=rows,
             labelled=labelled,
-            relevance="relevance",
+            shapes=layouts.named(
+                Shapes, relevance="relevance", interactions="interactions", steps=steps
+            ),
             coefficients="coefficients",
             anchor_scores="anchor_scores",
             slopes="slopes",

@@ -15,6 +15,13 @@ def matmul(a: Array, b: Array) -> Array:
     return xp.matmul(a, b)
 
 
+def product(a: Array, b: Array) -> Array:
+    """``matmul`` for a stack of matrices. If they share b, it is read only once."""
+    if b.ndim > 2:
+        return matmul(a, b)
+    return matmul(a.reshape(-1, a.shape[-1]), b).reshape(*a.shape[:-1], b.shape[1])
+
+
 def squared_distances(a: Array, b: Array) -> Array:
     """[M, D], [N, D] -> [M, N] by one product. Accurate only for centred rows.
 

@@ -30,15 +30,20 @@ TWINS = {
     "optimization_barrier": lambda: xp.optimization_barrier(A),
     "ascontiguousarray": lambda: xp.ascontiguousarray(A.T),
     "column_dots": lambda: xp.column_dots(A, TIED),
+    "cummin": lambda: xp.cummin(A),
+    "dots": lambda: xp.dots(A.reshape(2, 3, 40), TIED[0]),
     "first_true": lambda: (xp.first_true(ROWS == 4, 5), xp.first_true(ROWS == 4, 2)),
     "fori_loop": lambda: xp.fori_loop(2, 5, lambda step, x: x / 2 + step, A),
     "gammaln": lambda: xp.gammaln(abs(A) + 3),
     "gather": lambda: xp.gather(xp.asarray(A), ROWS.reshape(2, 3)),
     "inner_sums": lambda: xp.inner_sums(A.reshape(2, 3, 40), TIED[:3]),
+    "inverse_root": lambda: xp.inverse_root(np.stack([DEFINITE, DEFINITE @ DEFINITE / 50])),
+    "inverse_root, failing": lambda: xp.isnan(xp.inverse_root(-DEFINITE)).any(),
     "log_softmax": lambda: xp.log_softmax(100 * A, axis=0),
     "logsumexp": lambda: xp.logsumexp(100 * A, axis=1),
     "lowest_one_hot": lambda: [xp.lowest_one_hot(x.reshape(2, 3, 40)) for x in (A, TIED)],
     "map": lambda: xp.map(lambda pair: {"sum": pair[0] + pair[1]}, (A, TIED)),
+    "map_together": lambda: xp.map_together(lambda pair: {"sum": pair[0] + pair[1]}, (A, TIED)),
     "matmul": lambda: (xp.matmul(A, TIED.T), xp.matmul(A.reshape(2, 3, 40), A[0])),
     "one_hot": lambda: xp.one_hot(ROWS - 1, 4, dtype=xp.float32),
     "rsqrt": lambda: xp.rsqrt(abs(TIED)),
@@ -52,6 +57,7 @@ TWINS = {
     "squared_lengths": lambda: xp.squared_lengths(A.reshape(2, 3, 40)),
     "stop_gradient": lambda: xp.stop_gradient(A),
     "take_each": lambda: xp.take_each(A, np.stack([ROWS, ROWS + 9], axis=1)),
+    "together": lambda: xp.together(lambda: xp.exp(A), lambda: xp.sum(TIED)),
     "top_k": lambda: [
         tuple(xp.top_k(x, k))
         for x in (A, TIED + 0, np.where(A > 1, A, -np.inf))  # Adding 0 takes the sign from -0.

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ssljax import auto
-from ssljax.auto import first_round
+from ssljax.auto import labels
 from ssljax.inputs.seeds import key_of
 from ssljax.runtime.stages import in_stages
 
@@ -30,7 +30,7 @@ def first_labels(count):
 def train(wide):
     """Three committees of 8 labels."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(first_round, "_COMMITTEE", 8)
+        patch.setattr(labels, "_COMMITTEE", 8)
         yield lambda y: auto.train(KEY, wide[1], y, auto.Config(3, max_labels=24))
 
 

@@ -5,13 +5,16 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
+from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
 
-from ssljax.auto import calibration, diffusion, relevance, vote
-from ssljax.auto.first_round import ridge
+from ssljax.auto import diffusion, features, interactions, relevance, steps, vote
+from ssljax.auto.labels import targets_of
+from ssljax.auto.ridge import ridge
 from ssljax.auto.shares import balanced
 from ssljax.geometry.graph import Links, propagate
 from ssljax.geometry.neighbors import nearest
+from ssljax.runtime.stages import in_stages
 
 KEY = jax.random.key(0)
 
@@ -20,7 +23,7 @@ def test_ridge_predicts_each_row_as_a_fit_without_it_does():
     rng = np.random.default_rng(0)
     X, targets = rng.normal(size=(12, 3)), rng.normal(size=(12, 2))
     gram, used = X @ X.T, np.arange(12) < 9
-    coefficients, held_out = jax.jit(ridge)(gram, 0.5, targets * used[:, None], used)
+    coefficients, held_out, _ = jax.jit(ridge)(gram, 0.5, targets * used[:, None], used)
     for row in range(9):
         others = np.delete(np.arange(9), row)
         refit = KernelRidge(alpha=0.5).fit(X[others], targets[others])
@@ -29,14 +32,47 @@ def test_ridge_predicts_each_row_as_a_fit_without_it_does():
     np.testing.assert_allclose(coefficients, np.pad(expected, ((0, 3), (0, 0))), atol=1e-2)
 
 
+def test_the_host_leaves_out_spare_slots_and_gives_the_same_fits():
+    rng = np.random.default_rng(0)
+    X, used = rng.normal(size=(150, 5)).astype(np.float32), rng.random((3, 150)) < 0.7
+    targets = rng.normal(size=(3, 150, 2)).astype(np.float32) * used[..., None]
+    for unseen in (None, np.stack([X @ X.T / n for n in (1, 2, 3)])):
+        expected = jax.jit(ridge)(X @ X.T, 0.5, targets, used, unseen)
+        with in_stages():
+            found = ridge(X @ X.T, 0.5, targets, used, unseen)
+        np.testing.assert_allclose(found.coefficients, expected.coefficients, atol=2e-3)
+        np.testing.assert_allclose(found.held_out[used], expected.held_out[used], atol=2e-3)
+        np.testing.assert_allclose(found.evidence, expected.evidence, atol=1e-4)
+
+
+def test_the_evidence_is_a_gaussian_processes_at_its_best_scale():
+    rng = np.random.default_rng(0)
+    X, targets, used = rng.normal(size=(12, 3)), rng.normal(size=(12, 1)), np.arange(12) < 9
+
+    def best(covariance):
+        scales = np.geomspace(0.01, 100, 500)
+        return max(multivariate_normal.logpdf(targets[:9, 0], cov=s * covariance) for s in scales)
+
+    expected = (best(X[:9] @ X[:9].T + 0.5 * np.eye(9)) - best(np.eye(9))) / 9
+    found = jax.jit(ridge)(X @ X.T, 0.5, targets * used[:, None], used).evidence
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.fixture(scope="module")
 def graph():
     """Two groups of 40 rows that no edge joins, and every row as its own anchor."""
     points = np.random.default_rng(0).normal(size=(80, 6)).astype(np.float32)
     points[:40, 0] += 30
-    built = jax.jit(lambda x: diffusion.diffuse(KEY, nearest(KEY, x, 10), 0.1))(points)
+
+    def build(x):
+        neighbors = nearest(KEY, x, 10)
+        joined = diffusion.joined(neighbors.index, diffusion.by_distance(neighbors), 0.1)
+        built = diffusion.diffuse(joined, np.float32(0.02), diffusion.probes(KEY, 80))
+        return built, diffusion.gap_features(KEY, joined)
+
+    built, gaps = jax.jit(build)(points)
     links = Links(np.arange(80)[:, None], np.ones((80, 1), np.float32))
-    return built, links, jax.jit(diffusion.spread)(built, links)
+    return built, links, jax.jit(diffusion.spread)(built, links), gaps
 
 
 def inverse(built, epsilon):
@@ -45,27 +81,30 @@ def inverse(built, epsilon):
 
 
 def test_graph_kernels_come_from_the_inverse_laplacian(graph):
-    built, grams = graph[0], jax.jit(diffusion.gram)(*graph)
+    built, grams = graph[0], jax.jit(diffusion.grams)(*graph[:3])
     root = np.sqrt(built.graph.degree)
     varying = inverse(built, 0.02) - np.outer(root, root) / np.sum(built.graph.degree)
     lengths = np.linalg.norm(varying, axis=0)
     np.testing.assert_allclose(grams[0], varying @ varying / lengths / lengths[:, None], atol=0.06)
     assert np.abs(np.log(built.gain * lengths)).max() < 0.3
     poisson = varying / root / root[:, None]
-    np.testing.assert_allclose(grams[2], poisson, atol=0.1 * poisson.max())
+    np.testing.assert_allclose(grams[1], poisson, atol=0.1 * poisson.max())
 
 
 def test_gap_kernel_tells_unjoined_groups_apart(graph):
     side = np.where(np.arange(80) < 40, 1, -1)
-    assert np.min(jax.jit(diffusion.gram)(*graph)[1] * np.outer(side, side)) > 0.3
+    assert np.min(graph[3] @ graph[3].T * np.outer(side, side)) > 0.3
 
 
 def test_expand_applies_the_same_kernels_as_gram(graph):
-    built, _, found = graph
-    coefficients = np.random.default_rng(1).normal(size=(3, 80, 2)).astype(np.float32)
-    exact = diffusion.Diffusion(built.graph, found.gain, built.gaps)
-    scores = jax.jit(diffusion.expand)(exact, found, coefficients)
-    np.testing.assert_allclose(scores, jax.jit(diffusion.gram)(*graph) @ coefficients, atol=1e-3)
+    built, _, found, _ = graph
+    coefficients = np.random.default_rng(1).normal(size=(2, 3, 80)).astype(np.float32)
+    scores = jax.jit(diffusion.expand)(
+        dataclasses.replace(built, gain=found.gain), found, *coefficients
+    )
+    np.testing.assert_allclose(
+        scores, coefficients @ np.array(jax.jit(diffusion.grams)(*graph[:3])), atol=1e-3
+    )
 
 
 def test_an_average_follows_walks_that_leave_their_start(graph):
@@ -82,13 +121,6 @@ def test_balancing_gives_the_shares():
     found = balanced(found, np.array([0.2, 0.3, 0.5], np.float32), 40)
     np.testing.assert_allclose(found.mean(axis=1), [0.2, 0.3, 0.5], atol=1e-3)
     np.testing.assert_allclose(found.sum(axis=0), 1, atol=1e-5)
-
-
-@pytest.mark.parametrize("error", [0.05, 0.3, 0.6])
-def test_sharpness_makes_the_mean_doubt_the_expected_error(error):
-    logits, is_open = np.random.default_rng(0).normal(size=(3, 300)), np.arange(300) > 100
-    sharp = jax.nn.softmax(jax.jit(calibration.sharpness)(logits, is_open, error) * logits, axis=0)
-    assert 1 - sharp.max(axis=0)[is_open].mean() == pytest.approx(error, abs=0.01)
 
 
 def test_the_weights_are_small_and_a_clue_past_its_range_counts_as_at_the_edge():
@@ -136,3 +168,48 @@ def test_ridge_scores_a_hidden_row_through_its_own_kernel():
         others = np.delete(np.arange(9), row)
         refit = KernelRidge(alpha=0.5).fit(X[others], targets[others])
         np.testing.assert_allclose(held_out[row], unseen[row, others] @ refit.dual_coef_, atol=2e-2)
+
+
+def exclusive_or(n_rows, n_columns):
+    """The rows, and what ``learn`` takes of their labels: do columns 1 and 3 pass 0.5 and 0?"""
+    points = np.random.default_rng(0).normal(size=(n_rows, n_columns)).astype(np.float32)
+    labels = np.eye(2, dtype=np.float32)[(points[:, 1] > 0.5) ^ (points[:, 3] > 0) * 1]
+    return points, labels, *targets_of(labels)
+
+
+def test_steps_find_the_two_thresholds_that_matter():
+    with in_stages():
+        given = exclusive_or(300, 12)
+        found = steps.learn(steps.thresholds(given[0]), *given)
+    is_near = (found.column == 1) & (abs(found.threshold - 0.5) < 0.15)
+    is_near |= (found.column == 3) & (abs(found.threshold) < 0.15)
+    assert found.weight[is_near].sum() > 0.8 * found.weight.sum()
+
+
+def test_the_step_kernel_counts_the_weight_between_two_rows():
+    found = steps.Steps(np.array([0, 0, 1]), np.array([0.5, 1.5, 0.5]), np.array([0.1, 0.2, 0.4]))
+    rows = np.array([[0.0, 0], [1, 0], [2, 1]])
+    between = np.array([[0, 0.1, 0.7], [0.1, 0, 0.6], [0.7, 0.6, 0]])
+    np.testing.assert_allclose(jax.jit(steps.kernel)(found, rows, rows), np.exp(-2 * between), 1e-5)
+
+
+def test_thresholds_lie_between_values_however_rare():
+    columns = np.zeros((200, 2), np.float32)
+    columns[0, 0] = 1
+    cuts = jax.jit(steps.thresholds)(columns)
+    assert np.all(cuts[:, 0] == 0.5)
+    assert np.all(cuts[:, 1] > 1e6)
+
+
+def test_the_feature_machine_finds_columns_that_matter_only_together():
+    with in_stages():
+        weights = interactions.learn(*exclusive_or(300, 30))
+    assert weights[[1, 3]].sum() > 0.9 * weights.sum()
+
+
+def test_stacking_gives_nothing_to_noise_or_to_a_wrong_sign():
+    rng = np.random.default_rng(0)
+    labels = np.eye(2, dtype=np.float32)[np.arange(400) % 2]
+    scores = np.multiply.outer([1, 1, 0, -1], labels.T - 0.5) + rng.normal(size=(4, 2, 400))
+    weights = jax.jit(features.stacking)(scores[None], labels[None])[0]
+    np.testing.assert_allclose(weights, [0.5, 0.5, 0, 0], atol=0.1)

@@ -321,3 +321,13 @@ def test_a_file_too_large_for_memory_is_refused(name, monkeypatch, capsys):
     monkeypatch.setattr("ssljax.tables.files.sheet.free_bytes", lambda on_host: 10_000)
     assert run(None, source=name) == 1
     assert "too large for memory" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_labels_without_signal_are_called_so_in_plain_words(capsys, shuffled):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 3)).round(3)
+    classes = np.where(points[:, 0] > 0, "cat", "dog")
+    labels = np.where(np.arange(300) < 120, rng.permutation(classes) if shuffled else classes, "")
+    assert run([["a", "b", "c", "kind"], *np.column_stack([points, labels]).tolist()]) == 0
+    assert ("The labels show no signal" in capsys.readouterr().out) == shuffled

@@ -62,10 +62,13 @@ def test_notes_stay_in_all_our_columns_and_change_no_answer():
     assert run(rows(), "--suggest", "3") == 0
     first = read()
     marked = column(first, "review").index("label next")
+    unsure = min(
+        set(range(12)) - {10, 11, marked}, key=lambda row: float(column(first, "confidence")[row])
+    )
     notes = {
         (10, "confidence"): "sure?",
         (11, "confidence"): "0.25",
-        (9, "confidence"): "1",
+        (unsure, "confidence"): "1",
         (8, "review"): "- see the vet",
         (12, "review"): "suspect label",
         (13, "ssljax_record"): "ask, or not",
@@ -78,7 +81,10 @@ def test_notes_stay_in_all_our_columns_and_change_no_answer():
         assert read()[0] == first[0]
         assert all(note in column(read(), name)[row] for (row, name), note in notes.items())
     assert column(read(), "review")[marked] == "ask the vet"
-    assert (column(read(), "review")[8], column(read(), "confidence")[9]) == ("- see the vet", "1")
+    assert (column(read(), "review")[8], column(read(), "confidence")[unsure]) == (
+        "- see the vet",
+        "1",
+    )
     assert column(read(), "confidence")[12:] == column(first, "confidence")[12:]
 
 

@@ -31,13 +31,27 @@ def to_format_2(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"structure": structure}
 
 
+def _without_new_kernels(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """An AutoClassifier has no weight on the kernels that it did not know. Format 3 has eight."""
+    unshaped, coefficients = np.zeros_like(tensors["view_mean"]), tensors["coefficients"]
+    return (
+        {"relevance": unshaped}
+        | tensors
+        | {
+            "coefficients": np.pad(coefficients, ((0, 8 - len(coefficients)), (0, 0), (0, 0))),
+            "interactions": unshaped,
+            "step_columns": np.zeros(1, np.int32),
+            "step_thresholds": np.zeros(1, np.float32),
+            "step_weights": np.zeros(1, np.float32),
+        }
+    )
+
+
 def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
     """Store what format 2 lacked, or could leave out."""
     tensors = dict(state["tensors"])
-    # An AutoClassifier that stores no relevance has no weight on that kernel.
-    if "expert_weights" in tensors and "relevance" not in tensors:
-        tensors["relevance"] = np.zeros_like(tensors["view_mean"])
-        tensors["coefficients"] = np.pad(tensors["coefficients"], ((0, 1), (0, 0), (0, 0)))
+    if "expert_weights" in tensors:
+        tensors = _without_new_kernels(tensors)
     # It learned with the median in place of a wild cell, which is a width of 0.
     if "fence_reach" in tensors:
         tensors["fence_width"] = np.zeros_like(tensors["fence_reach"])

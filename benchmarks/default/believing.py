@@ -1,0 +1,73 @@
+"""Train the network that says how far a vote can be believed, on that vote's own mistakes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks.default import learning
+from benchmarks.default.recording import Record
+from ssljax.auto import calibration, vote
+from ssljax.auto.calibration import Trial
+from ssljax.runtime.stages import in_stages
+
+BATCH, STEPS, WIDTH, NOISE = 128, 2500, 16, 0.3
+
+
+def outcome(record: Record, network: vote.Network) -> tuple[Trial, float]:
+    """The trial that a fit with this vote would hold, and the true error."""
+    scores, runs = record.scores.astype(np.float32), record.fold + 1
+    labels = np.eye(scores.shape[1], dtype=np.float32)[record.labels].T * (runs > 0)
+    with in_stages():
+        decided = vote.decide(network, record.features)
+        hidden = np.einsum("leg,egl->gl", decided.gains[runs], record.hidden) + decided.bias[runs].T
+        is_open = np.ones(len(record.truth), bool)
+        rows = is_open, np.float32(len(is_open))
+        tried = calibration.trial(decided, scores, record.features.lean[0], *rows, hidden, labels)
+        answers = vote.Vote(*(part[0] for part in decided)).logits(scores).argmax(axis=0)
+    return tried, np.mean(answers != record.truth)
+
+
+def _loss(network: dict, key: jax.Array, data: tuple) -> jax.Array:
+    """The pinball loss, whose minimum lies at the quantiles."""
+    first, second = jax.random.split(key)
+    chosen = jax.random.choice(first, len(data[1]), (BATCH,), p=data[2])
+    tried, errors = jax.tree.map(lambda x: x[chosen], data[:2])
+    tried = replace(tried, signs=tried.signs + NOISE * jax.random.normal(second, tried.signs.shape))
+    middle, down, up = jnp.moveaxis(calibration.beliefs(network, tried), 2, 0)
+    ends = {0.1: middle - down, 0.5: middle, 0.9: middle + up}
+    misses = {level: errors[:, None] - end for level, end in ends.items()}
+    return sum(jnp.mean(jnp.maximum(q * miss, (q - 1) * miss)) for q, miss in misses.items())
+
+
+def train_belief(
+    records: Sequence[Record], second: vote.Network, chances: np.ndarray, seed: int
+) -> vote.Network:
+    """A network for ``calibration.believe``, from the ``second`` vote's errors on new sets."""
+    members = [
+        {name: x if "range" in name else x[n, None] for name, x in second.items()}
+        for n in range(learning.N_MEMBERS)
+    ]
+    outcomes = [outcome(record, members[learning.outsider(record)]) for record in records]
+    tried, errors = jax.tree.map(lambda *parts: np.stack(parts).astype(np.float32), *outcomes)
+    ranges = {"signs range": learning.usual_range(tried.signs)}
+    tried = replace(tried, signs=vote.standard(ranges, "signs", tried.signs))
+    # Among many labels a miss is smaller, and matters as much.
+    chances = chances * np.array([len(record.labels) for record in records]) ** 0.4
+    chances *= np.array(
+        [3 if record.kind == "noise" else 1 for record in records]
+    )  # Rare, but grave.
+    n_signs, n_outputs = tried.signs.shape[1], calibration.N_OUTPUTS
+    shapes = {
+        "hidden": (n_signs, WIDTH),
+        "hidden bias": (1, WIDTH),
+        "out": (WIDTH, n_outputs),
+        "out bias": (1, n_outputs),
+        "direct": (n_signs, n_outputs),
+    }
+    start = learning.first_weights(seed, shapes, ("out", "direct"))
+    data = tried, errors, (chances / chances.sum()).astype(np.float32)
+    found = learning.descend(jax.random.key(seed), start, data, loss=_loss, steps=STEPS)
+    return jax.device_get(found) | ranges

@@ -1,0 +1,116 @@
+"""The labelled rows, and which of their labels each run of the method may see.
+
+Run 0 sees them all, and gives the answer. Each other run is kept from one fold of the labels, so
+its answers for those rows are a fair test. Whatever learns from labels has a leading axis of runs.
+"""
+
+from collections.abc import Callable
+
+from jax import Array
+
+from ssljax.arrays import on_host, xp
+from ssljax.auto.experts import Placed
+from ssljax.auto.ridge import Fit
+from ssljax.contract import gather_labelled, one_hot, pytree
+from ssljax.geometry.distances import matmul
+
+N_FOLDS = 3
+_COMMITTEE = 4096  # The most labels in one solve, whose time is cubic in them.
+
+
+@pytree
+class Labelled:
+    """L slots for labelled rows. A spare slot repeats the first row, with a label of zeros.
+
+    Attributes
+    ----------
+    numbers, rows
+        [L] row numbers, and those rows in every view.
+    fold
+        [L]. Run ``fold + 1`` does not see the label. It is -1 for a label that all runs see.
+    seen
+        [runs, L, G], the one-hot labels that each run sees.
+    """
+
+    numbers: Array
+    rows: Placed
+    fold: Array
+    seen: Array
+
+    @property
+    def shares(self) -> Array:
+        """[runs, G], each class's share of the labels, with one more label each."""
+        return shares_of(self.seen)
+
+    @property
+    def committees(self) -> Array:
+        """[committees, size], the slots that are solved together."""
+        return xp.arange(len(self.fold)).reshape(-(-len(self.fold) // _COMMITTEE), -1)
+
+    def by_committees(self, solve: Callable[["Labelled"], Fit], *, join: Callable) -> Fit:
+        """The mean of what each committee's labels give, for fits [E, runs, ...].
+
+        ``join`` makes one array of the committees' coefficients.
+        """
+        slots = self.committees
+        share = 1 / xp.sum(self.seen[0, slots[:, 0]])
+
+        def one(own: Array) -> Fit:
+            taken = self.numbers[own], self.rows.take(own), self.fold[own], self.seen[:, own]
+            return solve(Labelled(*taken))
+
+        coefficients, held_out, evidence = xp.map(one, slots)
+        held_out = xp.concatenate(held_out, axis=2)
+        return Fit(share * join(coefficients), held_out, share * xp.sum(evidence, axis=0))
+
+
+def shares_of(labels: Array) -> Array:
+    """[..., G], from one-hot ``labels`` [..., L, G]."""
+    counts = xp.sum(labels, axis=-2) + 1
+    return counts / xp.sum(counts, axis=-1, keepdims=True)
+
+
+def targets_of(labels: Array) -> tuple[Array, Array]:
+    """What a regression fits [..., L, G], and which slots hold a label [..., L]."""
+    used = xp.sum(labels, axis=-1, keepdims=True)
+    return labels - used * shares_of(labels)[..., None, :], used[..., 0] > 0
+
+
+def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[Labelled, Array]:
+    """Deal each class's labels out to the folds, and to as few committees as hold them.
+
+    Also returns whether there were more than ``most``, so that some were lost.
+    """
+    rows, used, overflow = gather_labelled(y, most)
+    # The classes go in order of appearance, so that their names do not matter.
+    first = xp.argmax(one_hot(xp.where(used, y[rows], -1), n_classes), axis=0)
+    place = xp.where(used, xp.take(first, y[rows], mode="clip"), len(rows))
+    rows, count = rows[xp.argsort(place, stable=True)], xp.sum(used)
+
+    needed = xp.maximum(-(-count // _COMMITTEE), 1)
+    n_committees, size = -(-len(rows) // _COMMITTEE), min(len(rows), _COMMITTEE)
+    if on_host():  # There the count is known, so no slot need be spare.
+        n_committees, size = int(needed), max(int(-(-count // needed)), 1)
+    committee, seat = xp.arange(n_committees)[:, None], xp.arange(size)
+    slot = committee + needed * seat
+    used = ((committee < needed) & (slot < count)).ravel()
+    rows = xp.where(used, xp.take(rows, slot.ravel(), mode="clip"), rows[0])
+
+    labels = one_hot(xp.where(used, y[rows], -1), n_classes)
+    # To hide a class's only label is to remove the class, which tests nothing.
+    fold = xp.where(
+        matmul(labels, xp.sum(labels, axis=0)) > 1, (committee + seat).ravel() % N_FOLDS, -1
+    )
+    return with_folds(placed, rows, labels, fold), overflow
+
+
+def with_folds(placed: Placed, rows: Array, labels: Array, fold: Array) -> Labelled:
+    """From the slots' row numbers, one-hot ``labels`` [L, G] and folds."""
+    n_runs = 1 if on_host() and xp.all(fold < 0) else 1 + N_FOLDS
+    is_hidden = (fold >= 0) & (fold + 1 == xp.arange(n_runs)[:, None])
+    return Labelled(rows, placed.take(rows), fold, labels * ~is_hidden[..., None])
+
+
+def where_hidden(values: Array, fold: Array) -> Array:
+    """[G, L] of ``values`` [runs, G, L]: each slot's, in the run that did not see its label."""
+    return xp.sum(values * (fold + 1 == xp.arange(len(values))[:, None, None]), axis=0)
