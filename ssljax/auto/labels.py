@@ -12,10 +12,14 @@ from ssljax.arrays import on_host, xp
 from ssljax.auto.experts import Placed
 from ssljax.auto.ridge import Fit
 from ssljax.contract import gather_labelled, one_hot, pytree
-from ssljax.geometry.distances import matmul
+from ssljax.geometry.distances import matmul, squared_distances
 
 N_FOLDS = 3
 _COMMITTEE = 4096  # The most labels in one solve, whose time is cubic in them.
+_N_PROBES, _TWINS = (
+    256,
+    0.03,
+)  # Twins lie within this share of the usual squared distance to a label.
 
 
 @pytree
@@ -76,6 +80,23 @@ def targets_of(labels: Array) -> tuple[Array, Array]:
     return labels - used * shares_of(labels)[..., None, :], used[..., 0] > 0
 
 
+def _first_twins(placed: Placed, y: Array, rows: Array, labels: Array) -> Array:
+    """[L]: each slot's first of the same class that is far nearer than unlabelled rows are.
+
+    Repeated measurements of one thing would vouch for each other, as no label can for other rows.
+    """
+    points, step = placed.embedded.robust, -(-len(y) // _N_PROBES)
+    own, is_open = points[rows], y[::step] < 0
+    nearest = xp.log(xp.min(squared_distances(points[::step], own), axis=1) + 1e-6)
+    usual = xp.exp(
+        xp.sum(xp.where(is_open, nearest, 0)) / xp.maximum(xp.sum(is_open, dtype=xp.float32), 1)
+    )
+    is_twin = (squared_distances(own, own) < _TWINS * usual * xp.any(is_open)) & (
+        matmul(labels, labels.T) > 0
+    )
+    return xp.argmax(is_twin | xp.eye(len(rows), dtype=bool), axis=1)
+
+
 def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[Labelled, Array]:
     """Deal each class's labels out to the folds, and to as few committees as hold them.
 
@@ -97,10 +118,14 @@ def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[La
     rows = xp.where(used, xp.take(rows, slot.ravel(), mode="clip"), rows[0])
 
     labels = one_hot(xp.where(used, y[rows], -1), n_classes)
-    # To hide a class's only label is to remove the class, which tests nothing.
-    fold = xp.where(
-        matmul(labels, xp.sum(labels, axis=0)) > 1, (committee + seat).ravel() % N_FOLDS, -1
-    )
+    # Near twins count as one label, and share a fold. To hide a class's only label is to remove
+    # the class, which tests nothing.
+    slots = xp.arange(len(rows)).reshape(n_committees, size)
+    twin = xp.map(lambda own: own[_first_twins(placed, y, rows[own], labels[own])], slots)
+    is_first = twin == slots
+    turn = (committee + xp.cumsum(is_first, axis=1) - 1).ravel() % N_FOLDS
+    counts = matmul(is_first.ravel().astype(xp.float32), labels)
+    fold = xp.where(matmul(labels, counts) > 1, turn[twin.ravel()], -1)
     return with_folds(placed, rows, labels, fold), overflow
 
 

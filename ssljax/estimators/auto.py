@@ -24,13 +24,14 @@ from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.steps import Data
 from ssljax.inputs.choices import barred_rows, users_rows
 from ssljax.inputs.distinct import DistinctRows
+from ssljax.inputs.evidence import among_copies
 from ssljax.runtime.buckets import power_of_two
 from ssljax.runtime.methods import predict, suits_host
 from ssljax.runtime.sharing import reused
 from ssljax.runtime.stages import in_stages
 from ssljax.settings import Range, setting
 
-_FEWEST_TESTS = 10
+_FEWEST_TESTS = 20
 _SIGNAL = 3  # In nats: the hidden labels are twenty times as probable as by their shares.
 
 
@@ -84,7 +85,7 @@ class AutoClassifier(SemiSupervisedClassifier):
             believed[labels >= 0] = predict(auto.predict_proba, model, rows, staged=data.staged)
         is_kept = labels[place] == codes
         trust = np.where(is_kept, np.asarray(model.label_trust)[place], believed[place, codes])
-        trust[codes < 0] = np.inf
+        trust = np.where(codes < 0, np.inf, among_copies(place, codes, trust))
         model = dataclasses.replace(model, probabilities=believed, label_trust=trust)
         super()._publish(data, model)
         self._count_errors_of_copies(distinct, codes)
@@ -137,10 +138,12 @@ class AutoClassifier(SemiSupervisedClassifier):
         is_given = np.isfinite(trust)
         codes = self.label_distributions_[is_given].argmax(axis=1)
         counts = np.bincount(codes)[codes]
-        gains = np.log((trust[is_given] + 1e-3) * len(codes) / counts)[counts > 1]
-        # Labels that were asked for as doubtful may be guessed badly by a good model.
-        may_be_chance = self.error_interval_[1] >= 0.95 * (1 - counts.max() / len(codes))
-        return bool(len(gains) >= _FEWEST_TESTS and gains.sum() < _SIGNAL and may_be_chance)
+        gains = np.log(0.99 * trust[is_given] * len(codes) / counts + 0.01)[counts > 1]
+        if len(gains) < _FEWEST_TESTS or gains.sum() > _SIGNAL:
+            return False
+        # A good model may guess badly the labels that were asked for as doubtful.
+        shares = self.label_distributions_[~is_given | is_given.all()].mean(axis=0)
+        return bool(self.estimated_error_ >= 0.75 * (1 - shares.max()))
 
     @property
     def novelty_(self) -> np.ndarray:

@@ -13,6 +13,7 @@ _PROBES = 256
 _GUESSED_PAIRS = 2  # The neighbours' guess counts as so many pairs of labelled copies.
 # The method's votes: less than one label's until copies are seen to conflict, and at most these.
 _FEWEST_VOTES, _MOST_VOTES = 0.5, 10
+_TELLING_PAIRS = 20  # With fewer, how often copies disagree is too unsure to bound anything.
 _MOST_FLATTENED = 0.9  # What is left of the method's answer still settles a tie.
 
 
@@ -66,4 +67,31 @@ def weighed(points: np.ndarray, votes: np.ndarray, believed: np.ndarray) -> np.n
     believed = believed + np.minimum(lacking / room, _MOST_FLATTENED) * (shares - believed)
     weight = np.minimum(discord / np.maximum(doubt - discord, 1e-12), most)
     weight = weight / np.sqrt(n_labels)  # The more labels a row has, the more it only repeats them.
-    return (votes + weight * believed) / (n_labels + weight)
+    return _within_bounds((votes + weight * believed) / (n_labels + weight), votes, discord)
+
+
+def _within_bounds(found: np.ndarray, votes: np.ndarray, discord: float) -> np.ndarray:
+    """Probabilities [..., L, G] that vary from row to row no more than the rows' classes do.
+
+    Those vary by how much less than any two rows the copies disagree. Noise gives every row a
+    majority too, so a difference counts only as far as it stands above its standard error.
+    """
+    each, shares = votes.sum(axis=1) / votes.sum(), votes.sum(axis=0) / votes.sum()
+    n_pairs, signal = votes.sum() - len(votes), max(1 - shares @ shares - discord, 0)
+    unsure = np.sqrt(discord * (1 - discord) / (n_pairs + 1))
+    signal = (signal + unsure) * signal**2 / (signal**2 + 2 * unsure**2 + 1e-12)
+    claimed = np.sum((found - shares) ** 2, axis=-1) @ each
+    excess = 1 - np.sqrt(np.minimum(signal / (claimed + 1e-12), 1))
+    step = np.minimum(excess * n_pairs / (n_pairs + _TELLING_PAIRS), _MOST_FLATTENED)
+    return (found + step[..., None, None] * (shares - found)).astype(found.dtype)
+
+
+def among_copies(group: np.ndarray, codes: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """[N]: each label's ``chance``, joined by its copies' other labels where those are mixed."""
+    groups, votes = count_votes(group, codes, codes.max() + 1)
+    given, found = codes >= 0, chance.copy()
+    own = votes[np.searchsorted(groups, group[given])]
+    n_same, n_labels = own[np.arange(len(own)), codes[given]], own.sum(axis=1)
+    joined = (n_same - 1 + 2 * chance[given]) / (n_labels + 1)
+    found[given] = np.where(n_same < n_labels, joined, chance[given])
+    return found

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits, make_moons
+from sklearn.datasets import load_breast_cancer, load_digits, make_moons
 
 from ssljax import AutoClassifier
+from ssljax.evaluation import label_splits
 
 pytestmark = pytest.mark.usefixtures("optimised")
 
@@ -71,3 +72,46 @@ def test_a_rule_is_found_among_twenty_idle_columns(rule):
     model, error = fitted(X, rule(X.T) * 1, 400)
     assert error < 0.06
     assert model.score(new, rule(new.T) * 1) > 0.94
+
+
+def test_noise_in_many_classes_is_no_signal():
+    rng = np.random.default_rng(0)
+    assert fitted(rng.normal(size=(600, 8)), rng.integers(20, size=600), 300)[0].no_signal_
+
+
+def test_known_shares_leave_noise_no_signal():
+    rng = np.random.default_rng(0)
+    y = np.r_[np.arange(100) % 2, np.full(500, -1)]
+    assert AutoClassifier(class_shares=[9, 1]).fit(rng.normal(size=(600, 8)), y).no_signal_
+
+
+def test_doubtful_labels_that_were_asked_for_are_not_taken_for_noise():
+    X, truth = load_breast_cancer(return_X_y=True)
+    model = AutoClassifier(warm_start=True)
+    for seed in range(4):
+        y = label_splits(truth, per_class=1, n_splits=1, random_state=seed)[0]
+        for _ in range(4):
+            rows = model.fit(X, y).suggest(10)
+            assert not model.no_signal_
+            y[rows] = truth[rows]
+
+
+@pytest.mark.parametrize(("n_values", "n_columns", "n_classes"), [(3, 3, 5), (2, 4, 2), (2, 2, 2)])
+def test_the_majority_among_copies_is_no_signal(n_values, n_columns, n_classes):
+    draws = map(np.random.default_rng, range(5))
+    fits = [
+        fitted(
+            rng.integers(n_values, size=(1000, n_columns)), rng.integers(n_classes, size=1000), 300
+        )
+        for rng in draws
+    ]
+    assert abs(np.mean([model.estimated_error_ - error for model, error in fits])) < 0.04
+    assert all(model.no_signal_ for model, _ in fits)
+    assert np.mean([len(model.suspect_labels()) for model, _ in fits]) < 30
+
+
+def test_repeated_measurements_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 8)).repeat(2, axis=0) + 0.01 * rng.normal(size=(800, 8))
+    model, error = fitted(X, rng.integers(2, size=400).repeat(2), 200)
+    assert model.estimated_error_ > error - 0.1
