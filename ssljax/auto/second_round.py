@@ -30,13 +30,14 @@ class Means(NamedTuple):
     view: str
     steps: int
     balances: bool  # Whether every class keeps its share of the rows.
-    metric: str = (
-        "plain"  # What divides each column: the "within" classes variance, or the "total".
-    )
+    # A column is divided by its "total" variance, or by that "within" the classes. With "fisher" it
+    # also counts by how well it parts them.
+    metric: str = "plain"
 
 
 _MEANS = (
     Means("balanced means", "robust", 4, True),
+    Means("weighted columns", "robust", 2, False, "fisher"),
     Means("spreads", "magnitudes", 1, False, "within"),
     Means("components", "denoised", 5, False, "within"),
     Means("discriminant", "whitened", 4, True),
@@ -81,10 +82,12 @@ def _means(
         metric = xp.ones_like(variance)[None, None]
         if how.metric == "total":
             metric = metric / (variance + xp.mean(variance) + 1e-10)
-        if how.metric == "within":
+        if how.metric in ("within", "fisher"):
             between = matmul(mass.mT, means * means) / xp.sum(mass, axis=1, keepdims=True)
             within = xp.maximum(variance - between, 0.1 * variance) + 1e-3 * xp.mean(variance)
             metric = 1 / (within + 1e-10)
+            if how.metric == "fisher":
+                metric *= between * metric / (xp.max(between * metric, 2, keepdims=True) + 1e-20)
         slopes = means * metric
         return slopes, -0.5 * xp.sum(slopes * means, axis=2, keepdims=True), metric, mass
 

@@ -32,7 +32,9 @@ from ssljax.runtime.stages import in_stages
 from ssljax.settings import Range, setting
 
 _FEWEST_TESTS = 20
-_SIGNAL = 3  # In nats: the hidden labels are twenty times as probable as by their shares.
+# A signal makes the hidden labels twenty times as probable as their shares do, which is 3 nats. It
+# also explains a part of their entropy, or among many classes luck would pass for one.
+_SIGNAL, _LEAST_PART = 3, 0.005
 
 
 @classifier("auto", auto)
@@ -133,13 +135,14 @@ class AutoClassifier(SemiSupervisedClassifier):
 
     @property
     def no_signal_(self) -> bool:
-        """Whether the labels, when hidden, were guessed no better than by their shares alone."""
+        """Whether the labels, when hidden, were guessed hardly better than by their shares."""
         trust = self._of_format_2("label_trust")
         is_given = np.isfinite(trust)
         codes = self.label_distributions_[is_given].argmax(axis=1)
         counts = np.bincount(codes)[codes]
         gains = np.log(0.99 * trust[is_given] * len(codes) / counts + 0.01)[counts > 1]
-        if len(gains) < _FEWEST_TESTS or gains.sum() > _SIGNAL:
+        entropy = np.log(len(codes) / counts).sum()
+        if len(gains) < _FEWEST_TESTS or gains.sum() > _SIGNAL + _LEAST_PART * entropy:
             return False
         # A good model may guess badly the labels that were asked for as doubtful.
         shares = self.label_distributions_[~is_given | is_given.all()].mean(axis=0)
