@@ -33,6 +33,14 @@ def matmul(a: Array, b: Array) -> Array:
     return jnp.matmul(a, b, precision="highest")
 
 
+def acute_sine(x: Array) -> Array:
+    """``sin(x)`` up to pi / 2, by Taylor's series, which vector instructions can sum."""
+    total = jnp.ones_like(x)
+    for n in range(12 if x.dtype.itemsize <= 4 else 20, 0, -2):
+        total = 1 - x * x * (1 / (n * (n + 1))) * total
+    return x * total
+
+
 def inverse_root(a: Array) -> Array:
     """The lower triangular R with ``R.T @ R`` the inverse of ``a`` [..., n, n], or else NaN."""
     identity = jnp.broadcast_to(jnp.eye(a.shape[-1], dtype=a.dtype), a.shape)

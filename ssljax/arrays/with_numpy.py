@@ -16,6 +16,7 @@ from ssljax.arrays import threefry
 from ssljax.arrays.threads import blas_threads, side_by_side
 
 random, ascontiguousarray, gammaln = threefry, np.ascontiguousarray, scipy.special.gammaln
+acute_sine = np.sin
 _STRIPE = 128
 _FEW = 32  # Up to here, repeated argmax is quicker than a sort.
 

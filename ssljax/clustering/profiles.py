@@ -1,6 +1,9 @@
 """Memberships in the form in which any two rows are quick to compare."""
 
+import math
+
 from jax import Array
+from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
 from ssljax.contract import check_rows
@@ -21,3 +24,10 @@ def profiles(memberships: Array, width: int | None = None) -> Array:
     varying = centered - centered[:, :1]  # Makes a constant row exactly zero, as its mean may not.
     both = xp.stack([centered, unit_rows(varying - xp.mean(varying, axis=1, keepdims=True))], 1)
     return xp.pad(both, ((0, 0), (0, 0), (0, width - both.shape[2]))) if width else both
+
+
+def quick_sin_power(alike: Array, kappa: ArrayLike) -> Array:
+    """``clusterreg.penalty.sin_power``. A compiled power or sine takes one entry at a time."""
+    positive = alike > 0
+    power = xp.exp(xp.asarray(kappa, alike.dtype) * xp.log(xp.where(positive, alike, 1)))
+    return xp.where(positive, xp.acute_sine(math.pi / 2 * power), 0)

@@ -47,7 +47,7 @@ def optax_trainer(
         table = jax.tree.map(lambda slots: slots[:, rows], terms)
 
         def objective(params: Any) -> Array:
-            fit = mean_loss(network.apply(params, points[rows]), table, labels, row_loss)
+            fit = mean_loss(network.apply(params, points[rows]), y[rows], table, labels, row_loss)
             decay = weight_decay * squared_weights(network, params) / (2 * n_rows)
             return fit + decay.astype(fit.dtype)
 
@@ -64,7 +64,8 @@ def optax_trainer(
     def step(number: Array, state: tuple[Any, Any]) -> tuple[Any, Any]:
         held = first.labels.reshape(-1, config.n_classes)
         is_pretraining = number < PRETRAINING[config.init]
-        labels = jnp.where(is_pretraining, held, refreshed(first, logits(state), y))
+        later = refreshed(first, jax.nn.softmax(logits(state)), y)
+        labels = jnp.where(is_pretraining, held, later)
         if config.batch_size is None or config.batch_size >= n_rows:
             return descend(state, slice(None), labels)
         shape = -(-n_rows // config.batch_size), config.batch_size

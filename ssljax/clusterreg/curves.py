@@ -39,11 +39,12 @@ def _curve(
     def record(state: Any, number: Array) -> tuple[Any, Curve]:
         state = trainer.step(number, state)
         logits = trainer.logits(state)
-        labels, row_loss = refreshed(first, logits, y), ROW_LOSSES[config.row_loss]
+        probabilities = jax.nn.softmax(logits)
+        labels, row_loss = refreshed(first, probabilities, y), ROW_LOSSES[config.row_loss]
         loss = jnp.where(
-            report.failed, jnp.nan, mean_loss(logits, all_terms(first), labels, row_loss)
+            report.failed, jnp.nan, mean_loss(logits, y, all_terms(first), labels, row_loss)
         )
-        return state, Curve(loss, None if measure is None else measure(jax.nn.softmax(logits)))
+        return state, Curve(loss, None if measure is None else measure(probabilities))
 
     pretrained = repeat(n_before, trainer.step, trainer.state)
     return lax.scan(record, pretrained, n_before + jnp.arange(n_steps))[1]

@@ -1,8 +1,7 @@
 """The loss (Eqs. 1 and 8).
 
-It is a weighted sum of terms, each the loss between a row's output and some row's label. A labelled
-row has one term, for its own label, with weight 1. An unlabelled row has one for each of its V
-neighbours, with weight ``lam * max(q_n) * P(q_n, q_k) / V``.
+It has two sums. A labelled row has one term, for its own label. An unlabelled row has one for the
+label of each of its V neighbours, with weight ``lam * max(q_n) * P(q_n, q_k) / V``.
 """
 
 from collections.abc import Callable
@@ -11,21 +10,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import xlogy
-from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
+from ssljax.clustering.profiles import quick_sin_power
 from ssljax.clusterreg.neighbors import Neighbors
 from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, check_rows, pytree
-from ssljax.geometry.blocks import entrywise, take
-from ssljax.geometry.neighbor_tables import leading, with_loops
+from ssljax.geometry.blocks import take
+from ssljax.geometry.neighbor_tables import leading
 
 RowLoss = Callable[[Array, Array], Array]  # Logits [M, G], labels [M, G] -> [M].
 
 
 @pytree
 class Terms:
-    """The rows whose labels each row learns from, and their weights: both [V, N]."""
+    """The rows that each row learns from if it has no label, and their weights: both [V, N]."""
 
     index: Array
     weight: Array
@@ -103,29 +102,32 @@ def squared_error(logits: Array, labels: Array) -> Array:
 
 def penalties(neighbors: Neighbors, kappa: ArrayLike, n_neighbors: ArrayLike) -> Array:
     """[N, width]: Eq. 2 for the first ``n_neighbors`` columns of the table, and 0 after them."""
-    return entrywise(Partial(sin_power, kappa=kappa), leading(neighbors.similarity, n_neighbors))
+    return quick_sin_power(leading(neighbors.similarity, n_neighbors), kappa)
 
 
 def loss_terms(
-    y: Array, memberships: Array, index: Array, penalty: Array, lam: ArrayLike, V: ArrayLike
+    memberships: Array, index: Array, penalty: Array, lam: ArrayLike, V: ArrayLike
 ) -> Terms:
-    """Those of Eq. 1, for the neighbours ``index`` and their ``penalty``, both [N, width]."""
-    check_labels(y, len(index))
+    """Those of Eq. 1's second sum, for neighbours ``index`` and their ``penalty`` [N, width]."""
     if len(memberships) != len(index):
         raise ValueError(
             f"memberships has {len(memberships)} rows, but neighbors has {len(index)}."
         )
     weight = lam * memberships.max(axis=1, keepdims=True) / V * penalty
-    index, weight = with_loops(index, weight, y >= 0)
     return Terms(index.T, weight.T)
 
 
+def with_labels(scores: Array, y: Array) -> Array:
+    """The ``scores`` [N, G], with the given label where there is one."""
+    given = jax.nn.one_hot(y, scores.shape[1], dtype=scores.dtype)
+    return jnp.where(jnp.asarray(y)[:, None] >= 0, given, scores)
+
+
 def with_given(pseudo_labels: Array, y: Array) -> Array:
-    """The paper's y-hat [N, G]: the given label where there is one. A constant in gradients."""
+    """The paper's y-hat [N, G], which is a constant in gradients."""
     check_rows(pseudo_labels, name="The class scores")
     check_labels(y, len(pseudo_labels))
-    given = jax.nn.one_hot(y, pseudo_labels.shape[1], dtype=pseudo_labels.dtype)
-    return lax.stop_gradient(jnp.where(jnp.asarray(y)[:, None] >= 0, given, pseudo_labels))
+    return lax.stop_gradient(with_labels(pseudo_labels, y))
 
 
 def weighted_labels(terms: Terms, labels: Array) -> Array:
@@ -141,20 +143,23 @@ def weighted_labels(terms: Terms, labels: Array) -> Array:
     return lax.fori_loop(0, len(terms.index), add, zero, unroll=10)
 
 
-def mean_loss(logits: Array, terms: Terms, labels: Array, row_loss: RowLoss) -> Array:
-    """Eq. 1 for the rows of ``logits`` and ``terms``; ``labels`` covers all rows."""
+def mean_loss(logits: Array, y: Array, terms: Terms, labels: Array, row_loss: RowLoss) -> Array:
+    """Eq. 1 for the rows of ``logits``, ``y`` and ``terms``; ``labels`` covers all rows."""
     each = jax.vmap(row_loss, in_axes=(None, 0))(logits, labels[terms.index])
     if each.shape != terms.weight.shape:
         raise ValueError("row_loss must map logits and labels, both [M, G], to losses [M].")
-    return jnp.sum(terms.weight * each) / len(logits)
+    # A row without a label gets some class: a loss of zeros could put NaN in the gradient.
+    given = jax.nn.one_hot(jnp.maximum(y, 0), labels.shape[1], dtype=labels.dtype)
+    return jnp.mean(jnp.where(y >= 0, row_loss(logits, given), jnp.sum(terms.weight * each, 0)))
 
 
 def _whole_table(
     y: Array, memberships: Array, neighbors: Neighbors, lam: ArrayLike, kappa: ArrayLike
 ) -> Terms:
     """``loss_terms`` of a user's arrays, which may be a slice: JAX would clamp its row numbers."""
+    check_labels(y, len(neighbors.index))
     penalty, V = sin_power(neighbors.similarity, kappa), neighbors.index.shape[1]
-    table = loss_terms(jnp.asarray(y), jnp.asarray(memberships), neighbors.index, penalty, lam, V)
+    table = loss_terms(jnp.asarray(memberships), neighbors.index, penalty, lam, V)
     with jax.ensure_compile_time_eval():
         leaves_batch = jnp.any(neighbors.index >= len(y))
     if not isinstance(leaves_batch, jax.core.Tracer) and leaves_batch:
@@ -227,7 +232,7 @@ def loss(
     elif pseudo_labels.shape != logits.shape:
         raise ValueError(f"pseudo_labels is {pseudo_labels.shape}, but logits is {logits.shape}.")
     table = _whole_table(y, memberships, neighbors, lam, kappa)
-    return mean_loss(logits, table, with_given(pseudo_labels, y), cross_entropy)
+    return mean_loss(logits, y, table, with_given(pseudo_labels, y), cross_entropy)
 
 
 def targets(
@@ -287,4 +292,4 @@ def targets(
     [[1.0, 0.0], [0.5, 0.0]]
     """
     table = _whole_table(y, memberships, neighbors, lam, kappa)
-    return weighted_labels(table, with_given(pseudo_labels, y))
+    return with_labels(weighted_labels(table, with_given(pseudo_labels, y)), y)

@@ -135,10 +135,11 @@ class Rows:
 
 @pytree
 class Prepared(Rows):
-    """The label-free work: ``memberships`` [N, K], and the table of ``neighbors``."""
+    """The label-free work: ``memberships`` [N, K], a table of ``neighbors``, and ``profiles``."""
 
     memberships: Array
     neighbors: Neighbors
+    profiles: Array
 
 
 @pytree
@@ -279,6 +280,6 @@ def prepare(
         raise ValueError("Give n_classes; or for one partition, n_clusters or memberships.")
     else:
         return _several(key, rows, frame, n_classes, n_neighbors, neighbor_search, counts)
-    neighbors = rank_neighbors(key, profiles(memberships), n_neighbors, neighbor_search)
-    names = ((clusterer, memberships.shape[1]),)
-    return Prepared(rows, frame, converged, memberships, neighbors, partitions=names)
+    compared, names = profiles(memberships), ((clusterer, memberships.shape[1]),)
+    neighbors = rank_neighbors(key, compared, n_neighbors, neighbor_search)
+    return Prepared(rows, frame, converged, memberships, neighbors, compared, partitions=names)

@@ -21,12 +21,13 @@ from jax.flatten_util import ravel_pytree
 
 from ssljax.backend import on_accelerator
 from ssljax.clusterreg.networks import Params, zero_layer
-from ssljax.clusterreg.objective import weighted_labels
+from ssljax.clusterreg.objective import weighted_labels, with_labels
 from ssljax.clusterreg.problem import PRETRAINING, Config
 from ssljax.clusterreg.start_and_finish import Start
 from ssljax.clusterreg.training import Trainer, all_terms, refreshed
 from ssljax.geometry.blocks import shard_rows
 from ssljax.geometry.distances import matmul
+from ssljax.geometry.lanes import with_lanes_as_columns
 
 # The hidden layer's gradient passes through the small output weights, and unless it is scaled up
 # that layer hardly moves in the paper's few iterations.
@@ -35,6 +36,7 @@ _HIDDEN_PRECONDITIONER = 30
 _STRUCTURAL_DAMPING = {"spread": 0.3, "clusters": 0.0}
 NEVER = -1e4  # A logit whose probability is exactly 0: that of a class with no pseudo-label.
 _MOST_DAMPING_GROWTH = 10  # One wild trial must not stall the few iterations that follow.
+_weighted_labels = with_lanes_as_columns(weighted_labels)
 
 
 class Problem(NamedTuple):
@@ -231,8 +233,9 @@ def scg_trainer(first: Start, points: Array, y: Array, config: Config) -> Traine
         state, targets = carry
 
         def new_targets() -> Array:
-            labels = jnp.where(number < n_pretraining, held, refreshed(first, logits(carry), y))
-            return shard_rows(weighted_labels(terms, labels)).T
+            later = refreshed(first, jnp.exp(state.log_output).T, y)
+            labels = jnp.where(number < n_pretraining, held, later)
+            return shard_rows(with_labels(_weighted_labels(terms, labels), y)).T
 
         # An accelerator would rather compute them again than wait to learn whether it must.
         are_held = (number > 0) & (number < n_pretraining)

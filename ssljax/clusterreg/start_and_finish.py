@@ -15,7 +15,7 @@ from ssljax.clusterreg.neighbors import Neighbors
 from ssljax.clusterreg.networks import MLP, Network, Params
 from ssljax.clusterreg.objective import Terms, loss_terms, penalties
 from ssljax.clusterreg.problem import SETTLING_STEPS, Config, Model, Prepared, Rows
-from ssljax.clusterreg.starts import first_labels, reached_rows
+from ssljax.clusterreg.starts import cluster_votes, first_labels, reached_rows
 from ssljax.contract import Report, bad_labels
 from ssljax.geometry.frame import Frame
 
@@ -60,15 +60,16 @@ class End(NamedTuple):
     overflowed: Any
 
 
-def first_guess(y: Array, memberships: Array, neighbors: Neighbors, config: Config) -> Guess:
+def first_guess(
+    y: Array, memberships: Array, profiles: Array, neighbors: Neighbors, config: Config
+) -> Guess:
     """All that follows from one partition and the labels, before any training."""
     width, dtype = neighbors.index.shape[1], memberships.dtype
     V = config.n_neighbors + (config.n_neighbors == 0) * width
     penalty = penalties(neighbors, config.kappa, V).astype(dtype)
-    terms = loss_terms(y, memberships, neighbors.index, penalty, config.lam, V)
-    labels, converged = first_labels(
-        y, memberships, neighbors, penalty, config.n_classes, config.kappa, config.init
-    )
+    terms = loss_terms(memberships, neighbors.index, penalty, config.lam, V)
+    votes = cluster_votes(y, memberships, profiles, neighbors, config.n_classes, config.kappa)
+    labels, converged = first_labels(y, votes, memberships, neighbors, penalty, config.init)
     failed = bad_labels(y, config.n_classes) | (V < 1) | (width < V)
     return Guess(Terms(terms.index, terms.weight.astype(dtype)), labels, penalty, converged, failed)
 
@@ -86,7 +87,7 @@ def start(
 
 def start_on_one(key: Array, prepared: Prepared, y: Array, config: Config) -> tuple[Start, Report]:
     """``start``, as the paper has it."""
-    guess = first_guess(y, prepared.memberships, prepared.neighbors, config)
+    guess = first_guess(y, prepared.memberships, prepared.profiles, prepared.neighbors, config)
     reached = reached_rows(y, prepared.memberships, prepared.neighbors, guess.penalty)
     return start(key, prepared, config, jax.tree.map(lambda part: part[None], guess), 0.0, reached)
 

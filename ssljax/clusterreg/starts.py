@@ -5,14 +5,12 @@ from functools import partial
 
 import jax
 from jax import Array
-from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.clustering.profiles import profiles
+from ssljax.clustering.profiles import profiles, quick_sin_power
 from ssljax.clusterreg.neighbors import Neighbors, similarity
 from ssljax.clusterreg.penalty import sin_power
 from ssljax.contract import check_labels, floats, one_hot
-from ssljax.geometry.blocks import entrywise
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.loops import over_labelled
 from ssljax.geometry.neighbor_tables import reached_groups, spread
@@ -77,21 +75,16 @@ def initial_labels(
     ['1.00', '0.73', '0.50', '0.50']
     """
     penalty = sin_power(neighbors.similarity, kappa)
-    labels, _ = first_labels(y, floats(memberships), neighbors, penalty, n_classes, kappa, init)
+    memberships = floats(memberships)
+    votes = cluster_votes(y, memberships, profiles(memberships), neighbors, n_classes, kappa)
+    labels, _ = first_labels(y, votes, memberships, neighbors, penalty, init)
     return jax.lax.stop_gradient(labels)
 
 
 def first_labels(
-    y: Array,
-    memberships: Array,
-    neighbors: Neighbors,
-    penalty: Array,
-    n_classes: int,
-    kappa: ArrayLike,
-    init: str,
+    y: Array, votes: Array, memberships: Array, neighbors: Neighbors, penalty: Array, init: str
 ) -> tuple[Array, Array]:
-    """``initial_labels`` for the neighbours' ``penalty`` [N, V], and whether a solve converged."""
-    votes = cluster_votes(y, memberships, neighbors, n_classes, kappa)
+    """``initial_labels`` from the ``cluster_votes`` and P [N, V], and whether a solve converged."""
     if init == "clusters":
         mass, converged = math.e ** (votes - votes.max(axis=1, keepdims=True)), votes.min() >= 0
     elif init == "spread":
@@ -99,20 +92,20 @@ def first_labels(
     else:
         raise ValueError(f"init must be one of ('clusters', 'spread'), not {init!r}.")
     guess = mass / mass.sum(axis=1, keepdims=True)
-    return one_hot(y, n_classes) + (y[:, None] < 0) * guess, converged
+    return one_hot(y, votes.shape[1]) + (y[:, None] < 0) * guess, converged
 
 
 def cluster_votes(
-    y: Array, memberships: Array, neighbors: Neighbors, n_classes: int, kappa: ArrayLike
+    y: Array, memberships: Array, rows: Array, neighbors: Neighbors, G: int, kappa: ArrayLike
 ) -> Array:
-    """The sum inside Eq. 5, [N, G]."""
+    """The sum inside Eq. 5, [N, G]. The ``rows`` are the memberships' ``profiles``."""
     check_labels(y, len(memberships))
-    rows, cluster, labels = profiles(memberships), memberships.argmax(axis=1), one_hot(y, n_classes)
+    cluster, labels = memberships.argmax(axis=1), one_hot(y, G)
 
     def add(voter: Array, is_used: Array, votes: Array) -> Array:
         alike = similarity(neighbors.extremes, rows[voter], rows)
         counts = (cluster[voter, None] == cluster) & is_used[:, None]
-        penalty = entrywise(Partial(sin_power, kappa=kappa), alike * counts)
+        penalty = quick_sin_power(alike * counts, kappa)
         return votes + matmul(penalty.T, labels[voter]).astype(votes.dtype)
 
     return over_labelled(y, add, 0 * labels.astype(rows.dtype))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -29,10 +28,10 @@ def all_terms(first: Start) -> Terms:
     return Terms(index.reshape(-1, n_rows), first.terms.weight.reshape(-1, n_rows))
 
 
-def refreshed(first: Start, logits: Array, y: Array) -> Array:
-    """[M N, G]: each partition's pseudo-labels, given the network's ``logits``."""
+def refreshed(first: Start, probabilities: Array, y: Array) -> Array:
+    """[M N, G]: each partition's pseudo-labels, given the network's ``probabilities``."""
     anchor = jnp.asarray(first.anchor, first.labels.dtype)
-    labels = anchor * first.labels + (1 - anchor) * with_given(jax.nn.softmax(logits), y)
+    labels = anchor * first.labels + (1 - anchor) * with_given(probabilities, y)
     return labels.reshape(-1, labels.shape[-1]).astype(first.labels.dtype)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from jax import Array
 
 from ssljax.clustering.evidence import log_evidence, roughness, skill_of_clusters, skill_of_means
+from ssljax.clustering.profiles import profiles
 from ssljax.clusterreg.networks import Network, blended
 from ssljax.clusterreg.objective import Terms
 from ssljax.clusterreg.problem import LEAST_DECAY, Config, Model, Several
@@ -59,7 +60,7 @@ def train_on_several(
 
     def examine(partition: tuple) -> tuple[Guess, Array, Array, Array]:
         memberships, neighbors = partition
-        guess = first_guess(y, memberships, neighbors, config)
+        guess = first_guess(y, memberships, profiles(memberships), neighbors, config)
         evidence, rough = log_evidence(memberships, y, G), roughness(prepared.links, guess.labels)
         return guess, evidence, rough, prior_of(rough, memberships.shape[1], G)
 
@@ -71,12 +72,13 @@ def train_on_several(
 
     def train_member(member: tuple) -> End:
         is_supervised, decay = member
-        terms = Terms(first.terms.index, weight * ((y >= 0) | ~is_supervised))
+        terms = Terms(first.terms.index, weight * ~is_supervised)
         decay = decay if config.weight_decay is None else config.weight_decay
         own = dataclasses.replace(config, weight_decay=decay)
         return descend(key, first._replace(terms=terms), points, y, own)
 
-    clustered, supervised = decays((belief * rough).sum(keepdims=True), weight.sum())
+    total_weight = (weight.sum(axis=(0, 1)) * (y < 0) + (y >= 0)).sum()
+    clustered, supervised = decays((belief * rough).sum(keepdims=True), total_weight)
     members = concatenated([(clustered < 0, clustered), (supervised > 0, supervised)])
     ends, share = over_each(train_member, members), supervised_share(evidence, points, y, G)
     network, params = blended(network, ends.params, share)

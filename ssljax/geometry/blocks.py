@@ -7,7 +7,7 @@ import jax
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
-from ssljax.arrays import on_host, stage, xp
+from ssljax.arrays import on_host, xp
 from ssljax.arrays.threads import side_by_side
 from ssljax.backend import on_accelerator
 
@@ -57,12 +57,6 @@ def map_blocks(function: Callable[..., Any], *arrays: Array, row_cost: int) -> A
     blocks = [pad_rows(a, n_blocks).reshape(n_blocks, -1, *a.shape[1:]) for a in arrays]
     results = lax.map(lambda block: function(*block), blocks)
     return jax.tree.map(lambda r: r.reshape(-1, *r.shape[2:])[:n_rows], results)
-
-
-@stage
-def entrywise(function: Callable[[Array], Array], x: Array) -> Array:
-    """``function(x)``, for a ``Partial`` in plain JAX that treats each entry on its own."""
-    return function(x)
 
 
 def _n_devices() -> int:

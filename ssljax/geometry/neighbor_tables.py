@@ -25,10 +25,3 @@ def reached_groups(group: Array, n_groups: int, index: Array, is_link: Array, y:
 def leading(values: Array, k: ArrayLike) -> Array:
     """The first k columns of ``values`` [N, width], and zeros after them."""
     return xp.where(xp.arange(values.shape[1]) < k, values, 0)
-
-
-def with_loops(index: Array, weight: Array, is_loop: Array) -> tuple[Array, Array]:
-    """The table in which the rows ``is_loop`` [N] have one entry: themselves, with weight 1."""
-    own, is_first = xp.arange(len(index), dtype=index.dtype), xp.arange(index.shape[1]) == 0
-    is_loop = xp.asarray(is_loop)[:, None]
-    return xp.where(is_loop, own[:, None], index), xp.where(is_loop, is_first, weight)

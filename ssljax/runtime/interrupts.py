@@ -90,9 +90,9 @@ def interruptible(function: Callable) -> Callable:
     return with_flag
 
 
-def run(compiled: Callable, *args: Any) -> Any:
-    """The results of a program that was made ``interruptible``."""
-    flag = new_flag()
+def run(compiled: Callable, *args: Any, flag: Any = None) -> Any:
+    """The results of an ``interruptible`` program. Another thread can stop it by its ``flag``."""
+    flag = new_flag() if flag is None else flag
     try:
         return jax.block_until_ready(compiled(flag, *args))
     except BaseException:

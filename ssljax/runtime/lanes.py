@@ -1,31 +1,36 @@
-"""Many trainings on one ``Prepared``, as vmapped chunks spread over the devices.
+"""Many trainings, as vmapped chunks that are spread over the cores or the devices."""
 
-A lane is one training: a key, a label set and a ``Config``.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
+import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.tree_util import Partial
 
 from ssljax.contract import Method, canonical
-from ssljax.runtime import identity
-from ssljax.runtime.programs import program
+from ssljax.runtime import chunks, identity, interrupts
+from ssljax.runtime.chunks import Lane
+from ssljax.runtime.programs import Program, program
 
 MEMORY_BUDGET = 2**31
-_MOST_LANES = {"cpu": 48}  # More only overflow a CPU's cache; an accelerator wants many.
+_MOST_LANES = {"cpu": 24}  # More only overflow a CPU's cache; an accelerator wants many.
 
 
-class Lane(NamedTuple):
-    """The arguments of one ``train``; the key is its raw data."""
+class Batch(NamedTuple):
+    """The ``lanes`` on one preparation.
 
-    key: np.ndarray
-    y: np.ndarray
-    config: Any
+    Only what is ``measure``d leaves a lane, so no lane holds a copy of the training rows. If it is
+    measured ``apart``, that has a program of its own, and the training's can serve other measures.
+    """
+
+    prepared: Any
+    lanes: Sequence[Lane]
+    measure: Partial
+    apart: bool = False
 
 
 def key_data(key: Any) -> np.ndarray:
@@ -33,23 +38,28 @@ def key_data(key: Any) -> np.ndarray:
     return np.asarray(jax.random.key_data(key))
 
 
-def _train_lanes(
-    prepared: Any, measure: Partial, lanes: Lane, *, train: Callable, mesh: Mesh
-) -> Any:
-    def on_device(prepared: Any, measure: Partial, lanes: Lane) -> Any:
-        # Only what is measured leaves a lane, so no lane holds a copy of the training rows.
-        def run(lane: Lane) -> Any:
-            return measure(train(lane.key, prepared, lane.y, lane.config))
+def _train_lanes(whole: tuple, own: Lane, *, train: Callable, each: int, mesh: Mesh) -> Any:
+    def on_device(whole: tuple, own: Lane) -> Any:
+        prepared, measure, shared = whole
 
-        return jax.vmap(run)(lanes)
+        def run(own: Lane) -> Any:
+            lane = chunks.joined(shared, own)
+            model = train(lane.key, prepared, lane.y, lane.config)
+            return model if measure is None else measure(model)
+
+        return jax.vmap(run, axis_size=each)(own)
 
     if mesh.size == 1:
-        return on_device(prepared, measure, lanes)
-    whole, split = PartitionSpec(), PartitionSpec("lanes")
+        return on_device(whole, own)
+    everywhere, split = PartitionSpec(), PartitionSpec("lanes")
     results = jax.shard_map(
-        on_device, mesh=mesh, in_specs=(whole, whole, split), out_specs=split, check_vma=False
-    )(prepared, measure, lanes)
-    return jax.lax.with_sharding_constraint(results, NamedSharding(mesh, whole))
+        on_device, mesh=mesh, in_specs=(everywhere, split), out_specs=split, check_vma=False
+    )(whole, own)
+    return jax.lax.with_sharding_constraint(results, NamedSharding(mesh, everywhere))
+
+
+def _measure_lanes(measure: Partial, models: Any) -> Any:
+    return jax.vmap(measure)(models)
 
 
 def _put(tree: Any, mesh: Mesh, *axes: str) -> Any:
@@ -63,53 +73,96 @@ def _put(tree: Any, mesh: Mesh, *axes: str) -> Any:
     )
 
 
-def _stack(lanes: Sequence[Lane], size: int, mesh: Mesh) -> Lane:
-    def column(*leaves: Any) -> np.ndarray:
-        stacked = np.stack(leaves)
-        return stacked.astype(jax.dtypes.canonicalize_dtype(stacked.dtype))
+class _Chunk(NamedTuple):
+    """Some lanes' ``numbers``, their program, and what is still to be done to its results."""
 
-    return _put(jax.tree.map(column, *lanes, *[lanes[-1]] * (size - len(lanes))), mesh, "lanes")
+    numbers: list[int]
+    program: Program
+    args: tuple
+    measure: Partial | None
+
+
+def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[_Chunk]:
+    prepared, measure = _put((batch.prepared, batch.measure), mesh)
+    within, after = (None, measure) if batch.apart else (measure, None)
+    groups: dict[Any, dict[int, Lane]] = defaultdict(
+        dict
+    )  # The static fields are part of a tree's structure.
+    for number, lane in enumerate(batch.lanes):
+        config = canonical(lane.config)
+        groups[jax.tree.structure(config)][number] = lane._replace(config=config)
+
+    def arguments(lanes: list[Lane], is_varying: tuple) -> tuple:
+        shared, own = chunks.stacked(lanes, is_varying)
+        return (prepared, within, _put(shared, mesh)), _put(own, mesh, "lanes")
+
+    platform = mesh.devices.flat[0].platform
+    for group in groups.values():
+        numbers, lanes, most = list(group), list(group.values()), _MOST_LANES.get(platform, 1024)
+        while True:
+            dealt = chunks.deal(lanes, most, mesh.size, by_config=platform == "cpu")
+            each, is_varying = dealt.shape[1] // mesh.size, chunks.varying(lanes, dealt)
+            first = arguments([lanes[place] for place in dealt[0]], is_varying)
+            static = {"train": train, "each": each, "mesh": mesh}
+            compiled = program(_train_lanes, first, static, identity.settings())
+            if compiled.needed <= budget or each == 1:
+                break
+            most = max(1, each * budget // compiled.needed)
+        for places in dealt:
+            args = arguments([lanes[place] for place in places], is_varying)
+            yield _Chunk([numbers[place] for place in places], compiled, args, after)
 
 
 def train_lanes(
     method: Method,
-    prepared: Any,
-    lanes: Sequence[Lane],
-    measure: Callable[[Any], Any],
+    batches: Iterable[Batch],
     *,
     devices: Sequence[Any] | None = None,
     memory_budget: int = MEMORY_BUDGET,
     advance: Callable[[int], Any] = int,
-) -> list[Any]:
-    """``measure(train(...))`` of each lane, as NumPy arrays. ``advance`` is told of progress."""
+) -> list[list[Any]]:
+    """For each batch, ``measure(train(...))`` of each lane, as NumPy arrays.
+
+    One CPU runs several chunks at once, while this thread makes the next batch or program.
+    ``advance`` is told of progress.
+    """
     mesh = Mesh(np.array(jax.devices() if devices is None else devices), ("lanes",))
-    measure = measure if isinstance(measure, Partial) else Partial(measure)
-    shared = _put((prepared, measure), mesh)
-    lanes = [lane._replace(config=canonical(lane.config)) for lane in lanes]
-    groups = defaultdict(list)  # The static fields are part of a tree's structure.
-    for number, lane in enumerate(lanes):
-        groups[jax.tree.structure(lane.config)].append(number)
+    overlaps = mesh.size == 1 and mesh.devices.flat[0].platform == "cpu"
+    results: list[dict[int, Any]] = []
+    pending: deque[tuple[dict, _Chunk, Future]] = deque()
 
-    results, static = {}, {"train": method.train, "mesh": mesh}
-    for numbers in groups.values():
-        group = [lanes[number] for number in numbers]
-        most = _MOST_LANES.get(mesh.devices.flat[0].platform, 1024)
-        while True:
-            # Chunks of one size share a program, and the evenest split pads the fewest lanes.
-            n_chunks = -(-len(group) // (most * mesh.size))
-            each = -(-len(group) // (n_chunks * mesh.size))
-            size = each * mesh.size
-            first = _stack(group[:size], size, mesh)
-            compiled = program(_train_lanes, (*shared, first), static, identity.settings())
-            if compiled.needed <= memory_budget or each == 1:
-                break
-            most = max(1, each * memory_budget // compiled.needed)
+    def run(chunk: _Chunk) -> Any:
+        what = f"Training {len(chunk.numbers) // mesh.size} lanes at once"
+        found = chunk.program.run(what, *chunk.args, flag=flag)
+        advance(len(set(chunk.numbers)))
+        return found
 
-        for start in range(0, len(group), size):
-            chunk = _stack(group[start : start + size], size, mesh) if start else first
-            found = compiled.run(f"Training {each} lanes at once", *shared, chunk)
-            found = jax.tree.map(lambda x: np.asarray(x.addressable_data(0)), found)
-            for place, number in enumerate(numbers[start : start + size]):
-                results[number] = jax.tree.map(lambda x, place=place: x[place], found)
-            advance(len(numbers[start : start + size]))
-    return [results[number] for number in range(len(lanes))]
+    def collect() -> None:
+        kept, chunk, running = pending.popleft()
+        found = running.result()
+        if chunk.measure is not None:
+            args = chunk.measure, found
+            found = program(_measure_lanes, args, {}, identity.settings()).run("Measuring", *args)
+        found = jax.tree.map(lambda x: np.asarray(x.addressable_data(0)), found)
+        for place, number in enumerate(chunk.numbers):
+            kept[number] = jax.tree.map(lambda x, place=place: x[place], found)
+
+    flag, workers = interrupts.new_flag(), ThreadPoolExecutor(joblib.cpu_count())
+    try:
+        for batch in batches:
+            results.append({})
+            for chunk in _chunks(method.train, batch, mesh, memory_budget):
+                room = memory_budget - chunk.program.needed
+                while pending and sum(other.program.needed for _, other, _ in pending) > room:
+                    collect()
+                pending.append((results[-1], chunk, workers.submit(run, chunk)))
+                if not overlaps:
+                    collect()
+            while pending and pending[0][0] is not results[-1]:  # So hold at most two batches.
+                collect()
+        while pending:
+            collect()
+    finally:
+        flag[0] = 1
+        workers.shutdown(wait=False, cancel_futures=True)
+    return [[kept[number] for number in range(len(kept))] for kept in results]

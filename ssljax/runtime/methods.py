@@ -17,13 +17,15 @@ from ssljax.baselines import mcssb, regboost, tsvm
 from ssljax.clustering import several
 from ssljax.clusterreg.method import descend, train_by
 from ssljax.clusterreg.objective import Terms
+from ssljax.clusterreg.problem import Prepared
 from ssljax.clusterreg.start_and_finish import Start
 from ssljax.contract import canonical, report_of
 from ssljax.runtime import identity
 from ssljax.runtime.buckets import pad_to, power_of_two
-from ssljax.runtime.lanes import Lane, train_lanes
+from ssljax.runtime.chunks import Lane
+from ssljax.runtime.lanes import Batch, train_lanes
 from ssljax.runtime.memory import bytes_on_host, require_memory
-from ssljax.runtime.padding import RULES, padded_lanes, pads_rows
+from ssljax.runtime.padding import RULES, of_any_partition, padded_lanes, pads_rows
 from ssljax.runtime.programs import program
 from ssljax.runtime.stages import compile_ahead, in_stages
 
@@ -124,6 +126,30 @@ def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: 
         return method.train(key, prepared, y, config)
 
 
+def prepare_for_grid(method: Any, key: Any, X: Any, options: Mapping[str, Any]) -> Any:
+    """``prepare``, from the host wherever that gives what the pure function would."""
+    draws_alike = key.shape == (2,) and jax.threefry_partitionable.value
+    is_usual = draws_alike and not jax.enable_x64.value and X is not None
+    if not (is_usual and suits_host(method, np.size(X))):
+        return prepare(method, key, X, options)
+    arrays = {name: v for name, v in options.items() if not (_is_static(v) or np.isscalar(v))}
+    X, arrays = jax.tree.map(np.asarray, jax.device_put((X, arrays)))  # In JAX's types.
+    return prepare(method, key, X, {**options, **arrays}, staged=True)
+
+
+def _of_partitions(names: Any, measure: Callable, model: Any) -> Any:
+    return measure(replace(model, partitions=names.partitions))
+
+
+def batch_for_grid(method: Any, prepared: Any, lanes: list[Lane], measure: Partial) -> Batch:
+    """ClusterReg trains by one program, whatever its one partition and the ``measure``."""
+    if method is not clusterreg or not isinstance(prepared, Prepared):
+        return Batch(prepared, lanes, measure)
+    names = jax.tree.map(lambda _: None, prepared)
+    named = Partial(_of_partitions, names, measure)
+    return Batch(of_any_partition(prepared), lanes, named, apart=True)
+
+
 def _at_rows(rows: Any, model: Any) -> tuple[Array, Array]:
     return model.probabilities[rows], report_of(model).failed
 
@@ -148,7 +174,7 @@ def train_many(
         if staged:
             prepared, lanes = padded_lanes(method, prepared, lanes)
         measure = Partial(_at_rows, pad_to(rows, max(64, power_of_two(len(rows)))))
-        found = train_lanes(method, prepared, lanes, measure, advance=advance)
+        [found] = train_lanes(method, [Batch(prepared, lanes, measure)], advance=advance)
     return np.stack([np.where(failed, np.nan, p[: len(rows)]) for p, failed in found])
 
 

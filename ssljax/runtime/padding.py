@@ -8,7 +8,6 @@ zeros, and a class no label. So the functions know nothing of it.
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import jax
@@ -23,7 +22,7 @@ from ssljax.clusterreg.problem import DEFAULT_NEIGHBORS, NEIGHBORS_OF_SEVERAL, P
 from ssljax.clusterreg.scg import NEVER
 from ssljax.clusterreg.start_and_finish import End, Start
 from ssljax.contract import canonical
-from ssljax.geometry import blocks, cells, eigen, exact, pairs
+from ssljax.geometry import cells, eigen, exact, pairs
 from ssljax.geometry.blocks import block_rows, in_threads
 from ssljax.geometry.graph import Graph, Links
 from ssljax.geometry.ranking import GROUP, LEAST_WIDTH
@@ -132,15 +131,6 @@ def _lowest_of_rows(run: Callable, score: Any, rows: Any, partners: Any) -> Any:
     return np.concatenate(found)
 
 
-@_rule_of(blocks.entrywise)
-def _entrywise(run: Callable, function: Any, x: Any) -> Any:
-    places = np.flatnonzero(x)  # Most are often 0, which needs computing only once.
-    found = _in_blocks(partial(run, function), 2**14, np.append(x.take(places), x.dtype.type(0)))
-    whole = np.full(x.shape, found[-1])
-    whole.put(places, found[:-1])
-    return whole
-
-
 def _blank(rows: Any) -> Any:
     """What a model only inherits, without the arrays whose shapes would need another program."""
     return replace(rows, frame=_scale_of(rows.frame), points=None)
@@ -155,6 +145,16 @@ def pads_rows(method: Any, config: Any) -> bool:
     return suits_scg(config) if method is clusterreg else inspect.unwrap(method.train) in RULES
 
 
+def of_any_partition(prepared: Prepared) -> Any:
+    """At a bucket of clusters, and without the clusterer's name."""
+    width = width_bucket(prepared.memberships.shape[1], 2 * _CLUSTERS, len(prepared.rows))
+    memberships, profiles = (
+        pad_to(np.asarray(x), *x.shape[:-1], width)
+        for x in (prepared.memberships, prepared.profiles)
+    )
+    return replace(prepared, memberships=memberships, profiles=profiles, partitions=())
+
+
 def _with_more_memberships(prepared: Any, n_rows: int) -> Any:
     def padded(x: Any) -> Any:
         """Rows lie along the last axis but one. The table's extremes have none."""
@@ -166,7 +166,11 @@ def _with_more_memberships(prepared: Any, n_rows: int) -> Any:
 def _with_more_rows(prepared: Any) -> Any:
     """All that training reads of a preparation, at a bucket of rows."""
     if isinstance(prepared, Prepared | Several):
-        return _with_more_memberships(prepared, bucket(len(prepared.rows)))
+        n_rows = bucket(len(prepared.rows))
+        if isinstance(prepared, Several):
+            return _with_more_memberships(prepared, n_rows)
+        larger = _with_more_memberships(replace(prepared, profiles=None), n_rows)
+        return of_any_partition(replace(larger, profiles=pad_to(prepared.profiles, n_rows)))
     n_rows = bucket(len(prepared.component))
     alone = np.arange(len(prepared.component), n_rows)  # Each is a component of its own.
     prepared = replace(prepared, component=np.append(prepared.component, alone).astype(np.int32))

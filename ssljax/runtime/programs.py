@@ -1,6 +1,7 @@
 """The compiled program for a function and some shapes: from memory, from disk, or made now."""
 
 import functools
+import os
 import pickle
 import threading
 from collections.abc import Callable
@@ -31,11 +32,13 @@ class Program(NamedTuple):
     needed: int
     stops: bool
 
-    def run(self, what: str, *args: Any) -> Any:
+    def run(self, what: str, *args: Any, flag: Any = None) -> Any:
         """The results, unless ``what`` it does would not fit in memory."""
         if self.needed > _SURELY_FITS:
             require_memory(self.needed, what)
-        return interrupts.run(self.compiled, *args) if self.stops else self.compiled(*args)
+        return (
+            interrupts.run(self.compiled, *args, flag=flag) if self.stops else self.compiled(*args)
+        )
 
 
 @functools.lru_cache(MOST_PROGRAMS)
@@ -59,10 +62,28 @@ def _make_room() -> None:
         forget()
 
 
+@functools.cache
+def _is_known(name: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+def _options() -> dict[str, Any]:
+    """Those that this jaxlib knows, and that the user has not set."""
+    import json
+
+    _CPU_OPTIONS = json.loads(os.environ.get("OPTS", "{}"))
+    flags = os.environ.get("XLA_FLAGS", "")
+    return {n: v for n, v in _CPU_OPTIONS.items() if n not in flags and _is_known(n, v)}
+
+
 def compile_now(lower: Callable[[], Lowered], title: str) -> Compiled:
     """Lower and compile, and say so on the progress bar."""
     with progress.doing(f"compiling {title.strip('_').replace('_', ' ')}"):
-        return lower().compile()
+        return lower().compile(_options() if default_device().platform == "cpu" else None)
 
 
 @functools.cache

@@ -13,7 +13,8 @@ from jax import Array
 from ssljax.contract import Method, Report, check_labels, count_rows, report_of, traced_fields
 from ssljax.docstrings import documented
 from ssljax.runtime import methods
-from ssljax.runtime.lanes import MEMORY_BUDGET, Lane, key_data, train_lanes
+from ssljax.runtime.chunks import Lane
+from ssljax.runtime.lanes import MEMORY_BUDGET, key_data, train_lanes
 from ssljax.runtime.progress import progress_bar
 from ssljax.settings import resolve
 
@@ -221,19 +222,19 @@ def grid(
     keep = measure or _probabilities
     if not isinstance(keep, jax.tree_util.Partial):
         keep = jax.tree_util.Partial(keep)
-    results: dict[int, Any] = {}
+    keep, groups = jax.tree_util.Partial(_with_report, keep), shared_preparations(settings)
+
+    def batch(shared: dict[str, Any], members: list[int]) -> Any:
+        prepared = methods.prepare_for_grid(method, raw_key, X, shared)
+        return methods.batch_for_grid(method, prepared, [lanes[n] for n in members], keep)
+
     with jax.disable_jit(False), progress_bar("grid", len(lanes), show=verbose) as bar:
-        for shared, members in shared_preparations(settings):
-            found = train_lanes(
-                method,
-                methods.prepare(method, raw_key, X, shared),
-                [lanes[number] for number in members],
-                jax.tree_util.Partial(_with_report, keep),
-                devices=devices,
-                memory_budget=memory_budget,
-                advance=bar.update,
-            )
-            results.update(zip(members, found, strict=True))
+        batches = itertools.starmap(batch, groups)
+        found = train_lanes(
+            method, batches, devices=devices, memory_budget=memory_budget, advance=bar.update
+        )
+    numbers = (number for _, members in groups for number in members)
+    results = dict(zip(numbers, itertools.chain(*found), strict=True))
 
     shape = tuple(len(values) for values in named.values())
     kept, report = jax.tree.map(

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import jax
 from jax import Array
 from jax.experimental.sparse import BCOO
 from jax.typing import ArrayLike
@@ -25,6 +23,7 @@ from ssljax.geometry.graph import (
     symmetric,
     without_loops,
 )
+from ssljax.geometry.lanes import with_lanes_as_columns
 from ssljax.geometry.neighbors import (
     COUNTS,
     NEIGHBOR_SEARCH,
@@ -149,25 +148,7 @@ def prepare(
     return Prepared(rows, normalized(edges), components(edges))
 
 
-@jax.custom_jvp
-def flow(graph: Graph, x: Array) -> Array:
-    """``W @ x`` for x [N, C], which stays quick under ``vmap``."""
-    return _flow(graph, x)
-
-
-# JAX cannot transpose a custom_vmap, so derivatives take the plain product.
-flow.defjvp(partial(jax.jvp, propagate))
-_flow = jax.custom_batching.custom_vmap(propagate)
-
-
-@_flow.def_vmap
-def _flow_lanes(size: int, batched: list, graph: Graph, x: Array) -> tuple[Array, bool]:
-    """Lanes on one graph become more columns: a gather of long rows is many times quicker."""
-    if any(jax.tree.leaves(batched[0])):
-        axes = jax.tree.map(lambda has_lanes: 0 if has_lanes else None, tuple(batched))
-        return jax.vmap(propagate, axes)(graph, x), True
-    columns = _flow(graph, x.swapaxes(0, 1).reshape(x.shape[1], -1))
-    return columns.reshape(x.shape[1], size, -1).swapaxes(0, 1), True
+flow = with_lanes_as_columns(propagate)
 
 
 def root_degree(graph: Graph) -> Array:
