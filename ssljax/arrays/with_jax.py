@@ -62,6 +62,11 @@ def first_true(mask: Array, size: int) -> Array:
     return jnp.nonzero(mask, size=size, fill_value=0)[0]
 
 
+def needed_rows(is_needed: Array, *arrays: Array) -> tuple[Array, ...]:
+    """The ``arrays``, for a sum to which their other rows add 0. The host leaves those out."""
+    return arrays
+
+
 def gather_sum(index: Array, weight: Array, x: Array) -> Array:
     """``sum_k weight[n, k] * x[index[n, k]]``, [M, C], for x [N, C]."""
     # Written out slot by slot, this compiles to one loop that never holds [M, k, C]. It stays

@@ -72,6 +72,10 @@ def first_true(mask: np.ndarray, size: int) -> np.ndarray:
     return np.pad(places, (0, size - len(places)))
 
 
+def needed_rows(is_needed: np.ndarray, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    return tuple(x.compress(is_needed, axis=0) for x in arrays)
+
+
 def one_hot(y: np.ndarray, n: int, *, dtype: Any) -> np.ndarray:
     return (y[..., None] == np.arange(n)).astype(dtype)
 
@@ -147,6 +151,10 @@ def segment_sum(x: np.ndarray, segment: np.ndarray, n: int) -> np.ndarray:
 
 def argsort_below(keys: np.ndarray, bound: int) -> np.ndarray:
     """A counting sort. Transposing a sparse matrix is just that."""
+    if bound <= 2**16:  # NumPy's is one too, for such short keys.
+        return np.argsort(keys.astype(np.min_scalar_type(bound - 1)), kind="stable").astype(
+            np.int32
+        )
     entries = np.ones(len(keys), bool), keys.astype(np.int32), np.arange(len(keys) + 1)
     return csr_array(entries, (len(keys), bound)).tocsc().indices.astype(np.int32)
 

@@ -12,7 +12,6 @@ Any other row is a weighted mean of its nearest anchors.
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 from jax import Array
 
 from ssljax.arrays import stage, xp
@@ -54,7 +53,7 @@ def smooth(graph: Graph, x: Array, epsilon: Any) -> Array:
     number of steps is a fixed polynomial in L, so the kernels are exactly symmetric and
     positive semi-definite, however roughly it inverts.
     """
-    middle, steps = 1 + epsilon, jnp.round(2.2 / jnp.sqrt(epsilon)).astype(jnp.int32)
+    middle, steps = 1 + epsilon, xp.round(2.2 / xp.sqrt(epsilon)).astype(xp.int32)
 
     def step(_: int, state: tuple[Array, ...]) -> tuple[Array, ...]:
         before, now, rho = state
@@ -62,7 +61,7 @@ def smooth(graph: Graph, x: Array, epsilon: Any) -> Array:
         after = next_rho * (2 * (x + propagate(graph, now)) - rho * before)
         return now, after, next_rho
 
-    start: tuple[Array, ...] = jnp.zeros_like(x), x / middle, jnp.float32(1 / middle)
+    start: tuple[Array, ...] = xp.zeros_like(x), x / middle, xp.float32(1 / middle)
     return epsilon * repeat(steps, step, start)[1]
 
 

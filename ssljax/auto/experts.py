@@ -28,6 +28,7 @@ FIXED_KERNELS = ("gaussian", "linear", "exponential", "denoised gaussian", "clus
 KERNELS = (*FIXED_KERNELS, "relevant", "steps", "interactions")
 GRAPHS = ("local graph", "angular graph")
 VIEWS = ("robust", "magnitudes", "whitened", "denoised", "angular")
+_LIFT = 0.3  # The constant in the linear kernel.
 
 
 @pytree
@@ -100,7 +101,7 @@ def fixed_kernel(name: str, a: Embedding, b: Embedding) -> Array:
         case "gaussian":
             return xp.exp(-0.25 * squared_distances(a.robust, b.robust))
         case "linear":
-            return matmul(a.whitened, b.whitened.T) + 0.3
+            return matmul(a.whitened, b.whitened.T) + _LIFT
         case "exponential":
             return xp.exp(-0.5 * xp.sqrt(squared_distances(a.whitened, b.whitened) + 1e-3))
         case "denoised gaussian":
@@ -130,6 +131,10 @@ def _features(basis: str, rows: Embedding, landmarks: Landmarks) -> Array:
 
 def _apply(basis: str, weights: Array, rows: Placed, landmarks: Landmarks) -> Array:
     """[runs, C, rows], for ``weights`` [runs, C, width]."""
+    if basis in ("linear", "clusters"):
+        name, shared = ("whitened", _LIFT) if basis == "linear" else ("clusters", 0)
+        slopes = product(weights, view(name, landmarks.embedded))  # No kernel need be formed.
+        return product(slopes, view(name, rows.embedded).T) + shared * xp.sum(weights, 2)[..., None]
     if basis not in GRAPHS:
         return product(weights, _features(basis, rows.embedded, landmarks))
     index, share = (x[GRAPHS.index(basis)].T for x in (rows.links.index, rows.links.weight))

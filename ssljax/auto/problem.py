@@ -214,7 +214,7 @@ def prepare(
         raise ValueError(f"counts must have shape ({n_rows},), not {copies.shape}.")
     fair = slice(None) if counts is None else _by_counts(copies[chosen], min(n_rows, max_anchors))
     views = fit_views(key, points[chosen], fair, neighbor_search)
-    embedded = map_blocks(partial(embed, views), points, row_cost=points.shape[1])
+    embedded = map_blocks(partial(embed, views), points, row_cost=4 * points.shape[1])
     anchors = xp.stack([embedded.local[chosen], embedded.angular[chosen]])
     k = min(_N_NEIGHBORS, anchors.shape[1] - 1)
     neighbors = xp.map(lambda x: nearest(key, x, k, neighbor_search=neighbor_search), anchors)

@@ -16,7 +16,7 @@ from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks
 from ssljax.geometry.distances import closeness, matmul
 from ssljax.geometry.eigen import principal_axes
-from ssljax.geometry.neighbors import nearest
+from ssljax.geometry.neighbors import best_others
 
 _MOST_AXES = 512
 _N_QUANTILES = 16
@@ -97,8 +97,8 @@ def _above_noise(variances: Array, n_rows: int) -> Array:
 
 def _robust(standard: Array, quantiles: Array) -> Array:
     # A steep ramp, not a step: rounding must not move a tied value past its quantile.
-    ranks = sum(xp.clip(1e3 * (standard - quantile), -1, 1) for quantile in quantiles)
-    return standard + 3**0.5 / len(quantiles) * ranks
+    ranks = sum(xp.clip(standard - quantile, -1e-3, 1e-3) for quantile in quantiles)
+    return standard + 1e3 * 3**0.5 / len(quantiles) * ranks
 
 
 def _localize(key: Array, z: Array, axes: Array, neighbor_search: str) -> Array:
@@ -110,7 +110,7 @@ def _localize(key: Array, z: Array, axes: Array, neighbor_search: str) -> Array:
 
     def refine(_: int, mapping: Array) -> Array:
         points = matmul(z, mapping)
-        index = nearest(key, points, min(5, len(z) - 1), neighbor_search=neighbor_search).index
+        index = best_others(key, closeness, points, min(5, len(z) - 1), neighbor_search)
         differences = (points[index] - points[:, None]).reshape(-1, points.shape[1])
         mapping = matmul(mapping, _whiten(*principal_axes(key, differences, _MOST_AXES), 0.03))
         return mapping * _unit_scale(matmul(z, mapping))
@@ -142,9 +142,9 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
     sample = standard[:: -(-n_rows // 256)]  # Sorting is slow, and rough quantiles do.
     levels = [(2 * n + 1) * len(sample) // (2 * _N_QUANTILES) for n in range(_N_QUANTILES)]
     quantiles = xp.sort(sample, axis=0)[xp.array(levels)]
-    robust = map_blocks(lambda block: _robust(block, quantiles), standard, row_cost=len(mean))
+    robust = map_blocks(lambda block: _robust(block, quantiles), standard, row_cost=8 * len(mean))
 
-    variances, axes = xp.map(
+    variances, axes = xp.map_together(
         lambda z: principal_axes(key, z, _MOST_AXES), xp.stack([raw[fair], standard[fair], robust])
     )
     raw_axes = axes[0] * _unit_scale(raw)
@@ -172,7 +172,7 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
 
 def _shorten(z: Array, lift: float) -> Array:
     """Rows at almost unit length. The ``lift`` keeps rows that lie on one ray apart."""
-    return z * xp.rsqrt(xp.sum(z * z, axis=1, keepdims=True) + lift**2)
+    return z * xp.rsqrt(xp.squared_lengths(z)[:, None] + lift**2)
 
 
 def embed(views: Views, points: Array) -> Embedding:
@@ -181,7 +181,8 @@ def embed(views: Views, points: Array) -> Embedding:
     standard = xp.clip(raw * views.gain, -_FARTHEST, _FARTHEST)
     robust = _robust(standard, views.quantiles)
     principal = matmul(raw, views.axes)
-    memberships = xp.softmax(closeness(standard, views.centers) / views.softness)
+    near = matmul(views.centers, standard.T) - 0.5 * xp.squared_lengths(views.centers)[:, None]
+    memberships = xp.softmax(near / views.softness, axis=0).T
     return Embedding(
         robust=robust * views.robust_scale,
         whitened=matmul(standard, views.whitening),

@@ -55,6 +55,7 @@ __all__ = ["Config", "fit", "predict_proba", "prepare", "train"]
 SOURCE = """Belkin, Niyogi and Sindhwani, "Manifold Regularization: A Geometric Framework for
 Learning from Labeled and Unlabeled Examples", JMLR, 2006."""
 _STAND_IN_COLUMNS, _STAND_IN_STEPS = 16, 30
+_ENTRIES_AT_ONCE = 2**23
 
 
 @configuration(SOURCE)
@@ -108,6 +109,20 @@ def _stand_in_rows(key: Array, base: graphs.Prepared) -> PointCloud:
     return PointCloud(base.rows.frame, points)
 
 
+def _roughness(graph: Graph, values: Array, power: int) -> Array:
+    """[m, m]: ``f^T L^p g / N`` for each pair of features, a few at a time to spare memory."""
+    (n_rows, m), root = values.shape, graphs.root_degree(graph)
+
+    def of_some(columns: Array) -> Array:
+        smooth = root * xp.take(values, columns, 1, mode="clip")
+        rough = xp.fori_loop(0, power, lambda _, v: v - propagate(graph, v), smooth)
+        return matmul((root * rough).T, values) / n_rows
+
+    n_parts = min(-(-values.size // _ENTRIES_AT_ONCE), m)
+    columns = xp.arange(n_parts * -(-m // n_parts)).reshape(n_parts, -1)
+    return xp.map_together(of_some, columns).reshape(-1, m)[:m]
+
+
 @preparation(SOURCE)
 def prepare(
     key: Array,
@@ -159,9 +174,7 @@ def prepare(
     )
     rows = base.rows if X.shape[1] else _stand_in_rows(search_key, base)
     features = kernel_features(landmark_key, rows, kernel_width, n_landmarks)
-    smooth = graphs.root_degree(base.graph) * features.values
-    rough = xp.fori_loop(0, power, lambda _, v: v - propagate(base.graph, v), smooth)
-    roughness, rotation = xp.linalg.eigh(matmul(smooth.T, rough) / len(X))
+    roughness, rotation = xp.linalg.eigh(_roughness(base.graph, features.values, power))
     rotated = KernelFeatures(
         features.landmarks, matmul(features.projection, rotation), matmul(features.values, rotation)
     )

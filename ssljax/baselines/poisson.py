@@ -15,11 +15,10 @@ scores everywhere else, each by its number of labels, which drowns their local d
 
 import dataclasses
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.tree_util import Partial
 
+from ssljax.arrays import xp
 from ssljax.baselines.parts.answers import answer
 from ssljax.baselines.parts.graphs import Prepared, flow, prepare, root_degree
 from ssljax.contract import Report, bad_labels, check_labels, one_hot, static
@@ -70,20 +69,20 @@ def _decayed_laplacian(graph: Graph, decay: Array, v: Array) -> Array:
 
 def _decay_for(graph: Graph, labelled: Array) -> Array:
     """1 / (2 h)^2. A walk of n steps covers about sqrt(n) edges, so labels still reach all rows."""
-    graph = jax.lax.stop_gradient(graph)
+    graph = xp.stop_gradient(graph)
 
     def widen(state: tuple[Array, ...]) -> tuple[Array, ...]:
         seen, _, hops = state
-        new = (flow(graph, seen.astype(jnp.float32)) > 0) & ~seen
-        return seen | new, jnp.any(new), hops + jnp.any(new)
+        new = (flow(graph, seen.astype(xp.float32)) > 0) & ~seen
+        return seen | new, xp.any(new), hops + xp.any(new)
 
-    start: tuple[Array, ...] = labelled[:, None], jnp.array(True), jnp.float32(0)
-    return 1 / jnp.square(2 * jnp.maximum(repeat_while(lambda s: s[1], widen, start)[2], 1))
+    start: tuple[Array, ...] = labelled[:, None], xp.array(True), xp.float32(0)
+    return 1 / xp.square(2 * xp.maximum(repeat_while(lambda s: s[1], widen, start)[2], 1))
 
 
 def _centred(u: Array, weight: Array, component: Array) -> Array:
     """u [N, G] less its mean in each component, for a ``weight`` [N, 1] on each row."""
-    sums = jax.ops.segment_sum(jnp.hstack([weight, weight * u]), component, len(u))[component]
+    sums = xp.segment_sum(xp.hstack([weight, weight * u]), component, len(u))[component]
     return u - sums[:, 1:] / sums[:, :1]
 
 
@@ -105,11 +104,11 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     """
     check_labels(y, len(prepared.component))
     graph, root, labels = prepared.graph, root_degree(prepared.graph), one_hot(y, config.n_classes)
-    counts = jax.ops.segment_sum(labels, prepared.component, len(y))[prepared.component]
-    total = jnp.sum(counts, axis=1, keepdims=True)
-    source = jnp.where(y[:, None] >= 0, labels - counts / jnp.maximum(total, 1), 0)
+    counts = xp.segment_sum(labels, prepared.component, len(y))[prepared.component]
+    total = xp.sum(counts, axis=1, keepdims=True)
+    source = xp.where(y[:, None] >= 0, labels - counts / xp.maximum(total, 1), 0)
 
-    decay = _decay_for(graph, y >= 0) if config.decay is None else jnp.float32(config.decay)
+    decay = _decay_for(graph, y >= 0) if config.decay is None else xp.float32(config.decay)
     # In v = D^1/2 u the system is (I - S + decay) v = D^-1/2 source.
     solution = differentiable_solve(
         Partial(_decayed_laplacian, graph, decay),
@@ -118,17 +117,17 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
         max_steps=config.max_iter,
     )
     # u has this mean of 0 already. Saying so spares its gradient a division by the decay.
-    u = _centred(solution.x / root, jnp.square(root), prepared.component)
-    can_vary = ((y < 0) & (graph.degree > 0))[:, None] & jnp.any(labels > 0, axis=0)
-    usual = jnp.maximum(
-        jnp.sum(jnp.abs(u), where=can_vary) / jnp.maximum(jnp.sum(can_vary), 1), 1e-30
+    u = _centred(solution.x / root, xp.square(root), prepared.component)
+    can_vary = ((y < 0) & (graph.degree > 0))[:, None] & xp.any(labels > 0, axis=0)
+    usual = xp.maximum(
+        xp.sum(xp.abs(u), where=can_vary) / xp.maximum(xp.sum(can_vary, dtype=u.dtype), 1), 1e-30
     )
     reached = total[:, 0] > 0
     failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     report = Report(solution.steps, solution.converged, reached, failed)
     # A group that labels hardly reach holds only noise, which must not break its tie.
-    u = jnp.where(jnp.max(jnp.abs(u), axis=1, keepdims=True) < 1e-5 * usual, 0, u)
-    mass = jax.nn.softmax(u / usual, where=counts > 0)
+    u = xp.where(xp.max(xp.abs(u), axis=1, keepdims=True) < 1e-5 * usual, 0, u)
+    mass = xp.softmax(xp.where((counts > 0) | ~reached[:, None], u / usual, -xp.inf))
     return TransductiveModel(answer(mass, y, reached), report, prepared.rows)
 
 

@@ -33,7 +33,6 @@ from ssljax.baselines.parts.boosting import (
 from ssljax.baselines.parts.learner import draw, is_spread, learn, votes
 from ssljax.contract import check_labels, one_hot, static
 from ssljax.definitions import configuration, fitting, training
-from ssljax.geometry.blocks import take
 from ssljax.geometry.distances import matmul
 from ssljax.geometry.graph import Links
 from ssljax.geometry.neighbors import Nearest
@@ -98,7 +97,7 @@ def cost_terms(f: Array, labels: Array, y: Array, links: Links, lam: Any) -> tup
     n_hidden = xp.sum(hidden, dtype=xp.float32)
 
     def log_weight(side: Array) -> Array:
-        around = xp.sum(links.weight[:, :, None] * take(side, links.index), axis=1)
+        around = xp.gather_sum(links.index, links.weight, side)
         return xp.log(
             xp.where(hidden, xp.float32(lam) * around / n_hidden, side / (len(y) - n_hidden))
         )
@@ -141,6 +140,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
         labels = xp.where(y >= 0, y, xp.argmax(margins, axis=1))
         P, Q = cost_terms(f, labels, y, links, config.lam)
         counts = draw(xp.random.fold_in(key, number), xp.abs(P - Q), config.sample)
+        counts *= xp.any(going)  # Rounds that no longer count need no sample.
         targets = xp.where(y[:, None] >= 0, 2 * one_hot(y, config.n_classes) - 1, xp.sign(P - Q))
         weights = learn(features, counts + (y[:, None] >= 0), targets, config.ridge)
         chosen = votes(matmul(features, weights))

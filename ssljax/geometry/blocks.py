@@ -1,5 +1,6 @@
 """Row-wise work in blocks, so that memory stays linear, and over devices."""
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,11 +37,18 @@ def in_threads(function: Callable, arrays: Sequence[Any], size: int) -> Any:
     """On the host: ``function`` of every ``size`` rows, joined again."""
     if len(arrays[0]) <= size:
         return function(*arrays)
-    starts = range(0, len(arrays[0]), size)
-    results = side_by_side(
-        lambda start: function(*(a[start : start + size] for a in arrays)), starts
-    )
-    return jax.tree.map(lambda *parts: xp.concatenate(parts), *results)
+    n_rows, lock = len(arrays[0]), threading.Lock()
+    whole: list[Any] = []
+
+    def fill(start: int) -> Any:
+        parts, structure = jax.tree.flatten(function(*(a[start : start + size] for a in arrays)))
+        with lock:  # Joining the blocks afterwards would take twice the memory, and one core.
+            whole[:] = whole or [xp.empty((n_rows, *p.shape[1:]), p.dtype) for p in parts]
+        for result, part in zip(whole, parts, strict=True):
+            result[start : start + size] = part
+        return structure
+
+    return side_by_side(fill, range(0, n_rows, size))[0].unflatten(whole)
 
 
 def map_blocks(function: Callable[..., Any], *arrays: Array, row_cost: int) -> Any:

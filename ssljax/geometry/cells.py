@@ -24,32 +24,46 @@ Best = tuple[Array, Array]  # Each query's top scores so far, and their rows.
 ROWS_PER_CELL = 200
 _TILE = 256
 _PROBES = 12
+_SMALL_CELL, _FEW_PROBES = 64, 6
+_MOST_CENTERS = 1500  # More are themselves searched by cells.
 _MOST_ROWS = 2048  # Thousands of identical rows share one cell: reading all is quadratic.
 _NOWHERE = 1e9
 
 
-def _nearest_centers(points: Array, centers: Array, k: int) -> Array:
+def among_few(key: Array, queries: Array, points: Array, k: int) -> Array:
+    """[M, k]: roughly, the nearest of some ``points`` to each of many more ``queries``."""
+    cells, probes = make_cells(key, points, min(k + 1, _FEW_PROBES), queries, _SMALL_CELL)
+    return cell_search(closeness, queries, xp.full(len(queries), -1), probes, points, k, cells)
+
+
+def _nearest_centers(key: Array, points: Array, centers: Array, k: int) -> Array:
+    if len(centers) > _MOST_CENTERS and k <= _SMALL_CELL // 4:
+        return among_few(key, points, centers, k)
     return exact_search(closeness, points, xp.full(len(points), -1), centers, k)
 
 
 def make_cells(
-    key: Array, points: Array, n_probes: int | None, queries: Array | None = None
+    key: Array,
+    points: Array,
+    n_probes: int | None,
+    queries: Array | None = None,
+    size: int = ROWS_PER_CELL,
 ) -> tuple[Groups, Array]:
     """The cells, and [N, probes] the nearest of them to each point, or to each of the ``queries``.
 
     A few steps of k-means on a sample are all that the search needs.
     """
-    n_cells = max(1, len(points) // ROWS_PER_CELL)
+    n_cells = max(1, len(points) // size)
     sample = take(points, xp.random.bits(key, (32 * n_cells,), xp.uint32) % len(points))
 
     def lloyd(_: int, centers: Array) -> Array:
-        cell = _nearest_centers(sample, centers, 1)[:, 0]
+        cell = _nearest_centers(key, sample, centers, 1)[:, 0]
         count = xp.segment_sum(xp.ones_like(sample[:, :1]), cell, n_cells)
         mean = xp.segment_sum(sample, cell, n_cells) / xp.maximum(count, 1)
         return xp.where(count > 0, mean, _NOWHERE)  # An empty cell must not use up a probe.
 
     centers = xp.fori_loop(0, 6, lloyd, sample[:n_cells])
-    probe = partial(_nearest_centers, k=min(n_probes or _PROBES, n_cells))
+    probe = partial(_nearest_centers, key, k=min(n_probes or _PROBES, n_cells))
     probes = map_devices(probe, points, centers=centers)
     cells = group_by(probes[:, 0], n_cells)
     return cells, probes if queries is None else probe(queries, centers)
@@ -60,7 +74,8 @@ def cell_search(
 ) -> Array:
     """As ``exact_search``, among the rows of the cells in each query's ``probes``."""
     # A query whose cells hold fewer than k rows keeps some of these stand-ins.
-    stand_ins = ((own[:, None] + 1 + xp.arange(k)) % len(points)).astype(xp.int32)
+    stand_ins = own.astype(xp.int32)[:, None] + xp.arange(1, k + 1, dtype=xp.int32)
+    stand_ins = xp.where(stand_ins < len(points), stand_ins, stand_ins - len(points))
     if on_host() and score is closeness:
         return host.sieve(queries, own, points, cells, _MOST_ROWS, probes, stand_ins)
     visits = group_by(probes.ravel(), len(cells.start) - 1)

@@ -6,6 +6,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
+from ssljax.geometry.blocks import map_blocks
 
 _FEW_COLUMNS = 4
 
@@ -95,6 +96,7 @@ def random_planes(key: Array, count: int, n_columns: int) -> tuple[Array, Array]
 
 def bulk_center(x: Array) -> Array:
     """The mean row without far outliers, which would drag the origin away from all the rest."""
-    spread = xp.sum(xp.abs(x - xp.mean(x, axis=0)), axis=1, keepdims=True)
-    inside = spread <= 4 * xp.mean(spread)
-    return xp.sum(xp.where(inside, x, 0), axis=0) / xp.sum(inside, dtype=x.dtype)
+    mean, ones = xp.mean(x, axis=0), xp.ones_like(x[0])
+    spread = map_blocks(lambda rows: xp.dots(xp.abs(rows - mean), ones), x, row_cost=len(mean))
+    inside = (spread <= 4 * xp.mean(spread))[:, None]
+    return xp.sum(x, axis=0, where=inside) / xp.sum(inside, dtype=x.dtype)

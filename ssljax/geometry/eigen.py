@@ -5,7 +5,6 @@ Unlike Lanczos, a block method finds a repeated eigenvalue in full, and a graph 
 the eigenvalue 1 for each component. Unlike LOBPCG, it stays stable in float32.
 """
 
-import jax.numpy as jnp
 from jax import Array
 
 from ssljax.arrays import stage, xp
@@ -51,7 +50,7 @@ def chebyshev_filter(graph: Graph, block: Array, cut: Array, degree: Array) -> A
     def recur(step: Array, terms: tuple[Array, Array]) -> tuple[Array, Array]:
         before, now = terms
         shifted = (propagate(graph, now) - middle * now) / radius
-        return now, jnp.where(step == 0, shifted, 2 * shifted - before)
+        return now, xp.where(step == 0, shifted, 2 * shifted - before)
 
     return repeat(degree, recur, (block, block))[1]
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import add
+from typing import Any, NamedTuple
 
 from jax import Array
 from jax.experimental.sparse import BCOO
 
 from ssljax.arrays import xp
 from ssljax.contract import pytree
-from ssljax.geometry.blocks import take
+from ssljax.geometry.blocks import map_blocks, take
 from ssljax.geometry.neighbors import Nearest, local_scale
 
 _WIDTH = 8
@@ -57,11 +58,18 @@ class Graph:
         return f"Graph(degree={self.degree!r})"
 
 
+class Packed(NamedTuple):
+    """W as a SciPy ``matrix``, which the host may give to ``propagate`` in place of a ``Graph``."""
+
+    matrix: Any
+    degree: Array
+
+
 def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Graph:
     """W from its entries, with both directions listed. Repeated entries add up."""
     order = xp.argsort_below(source, n_rows)
     row = take(source, order)
-    bounds = xp.searchsorted(row, xp.arange(n_rows + 1))
+    bounds = xp.searchsorted(row, xp.arange(n_rows + 1, dtype=row.dtype))
     start, end = bounds[:-1], bounds[1:]
 
     def strips(own: Array, start: Array, end: Array) -> Links:
@@ -73,8 +81,8 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
     # Every eighth of the sorted edges earns its row one more strip, which is always enough.
     owner, earner = row[::_WIDTH], xp.arange(0, len(row), _WIDTH, dtype=start.dtype)
     rest_start = earner + _WIDTH - (earner - take(start, owner)) % _WIDTH
-    rest = strips(owner, rest_start, take(end, owner))
-    first = strips(xp.arange(n_rows), start, end)
+    rest = map_blocks(strips, owner, rest_start, take(end, owner), row_cost=_WIDTH)
+    first = map_blocks(strips, xp.arange(n_rows), start, end, row_cost=_WIDTH)
     return Graph(first, rest, owner, xp.segment_sum(weight, source, n_rows))
 
 
@@ -141,8 +149,10 @@ def self_tuning_weights(neighbors: Nearest, *, rank: int = 7) -> Array:
     return xp.exp(-xp.minimum(exponent, 12))
 
 
-def propagate(graph: Graph, x: Array) -> Array:
+def propagate(graph: Graph | Packed, x: Array) -> Array:
     """``W @ x`` for x [N, C]."""
+    if isinstance(graph, Packed):
+        return graph.matrix @ x
     first, rest = (xp.gather_sum(s.index, s.weight, x) for s in (graph.first, graph.rest))
     return xp.at(first)[graph.owner].add(rest)
 
@@ -178,7 +188,10 @@ def components(graph: Graph) -> Array:
     n_rows = len(graph.degree)
 
     def lowest(strips: Links, root: Array) -> Array:
-        return xp.min(xp.where(strips.weight > 0, take(root, strips.index), n_rows), axis=1)
+        def of_block(index: Array, weight: Array) -> Array:
+            return xp.min(xp.where(weight.T > 0, take(root, index.T), n_rows), axis=0)
+
+        return map_blocks(of_block, strips.index, strips.weight, row_cost=strips.index.shape[1])
 
     def merge(state: tuple[Array, Array]) -> tuple[Array, Array]:
         root = state[0]

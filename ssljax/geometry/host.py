@@ -1,22 +1,21 @@
 """The kernels that run only on the host, where no shape need be fixed: two searches."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ssljax.arrays import xp
 from ssljax.arrays.threads import side_by_side
-from ssljax.geometry.blocks import map_blocks
+from ssljax.geometry.blocks import in_threads, map_blocks
 from ssljax.geometry.ranking import GROUP, group_size, top_columns
 from ssljax.geometry.sorting import Groups, group_by
 
-Found = tuple[Any, Any]  # Each row's k nearest so far: squared distances and rows, both [N, k].
-
-_WAVES = slice(0, 1), slice(1, 3), slice(3, None)  # Of probes. Each wave tightens the sieve.
-_VISITORS = 2048
-_ROWS_AT_ONCE = 4096
+_VISITORS = 512
+_QUERIES_PER_CELL = 256  # With fewer at once, the time would go to Python.
 _CELLS_AT_ONCE = 16
+_MOST_QUERIES = 2**20 - 1
 _NEVER = -3e38
 
 
@@ -41,33 +40,35 @@ def _members(groups: Groups) -> list[Any]:
 
 
 def _sift(squared: Any, limit: Any, k: int) -> Any:
-    """Flat places in ``squared`` [M, R] that hold all of each row's k least below its ``limit``."""
-    passed = squared < limit[:, None]
-    if np.count_nonzero(passed) > 4 * k * len(squared):
-        passed &= squared <= np.partition(squared, k - 1, axis=1)[:, k - 1 : k]
-    if np.count_nonzero(passed) > 4 * k * len(squared):  # Repeated rows tie.
-        least = np.argpartition(squared, k - 1, axis=1)[:, :k]
-        return (least + squared.shape[1] * np.arange(len(squared))[:, None]).ravel()
-    return np.flatnonzero(passed)
+    """Flat places in ``squared`` [M, R] that hold all of each row's k least up to its ``limit``."""
+    places = np.flatnonzero(squared <= limit[:, None])
+    if len(places) <= 4 * k * len(squared):
+        return places
+    least = np.argpartition(squared, k - 1, axis=1)[:, :k]  # A loose limit, or repeated rows.
+    return (least + squared.shape[1] * np.arange(len(squared))[:, None]).ravel()
 
 
-def _merge(found: Found, who: Any, squared: Any, rows: Any) -> None:
-    """Take into ``found`` these ``rows``, which lie at these distances from the rows ``who``."""
-    k, n_blocks = found[0].shape[1], -(-len(found[0]) // _ROWS_AT_ONCE)
-    blocks = _members(group_by(who // _ROWS_AT_ONCE, n_blocks))
+class _Words(NamedTuple):
+    """A query, a distance and a row in one word, since words sort far quicker than by ``argsort``.
 
-    def merge_block(number: int) -> None:
-        first, new = number * _ROWS_AT_ONCE, blocks[number]
-        old = [table[first : first + _ROWS_AT_ONCE] for table in found]
-        owner = np.concatenate([np.repeat(np.arange(len(old[0])), k), who[new] - first])
-        distance = np.concatenate([old[0].ravel(), np.maximum(squared[new], 0)])
-        # The bits of floats that are not negative are in the floats' order.
-        order = np.argsort(owner << 32 | distance.view(np.uint32))
-        counts = np.bincount(owner)
-        best = order[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]
-        old[0][:], old[1][:] = distance[best], np.concatenate([old[1].ravel(), rows[new]])[best]
+    The bits of floats that are not negative are in their order. A million rows leave room for 24.
+    """
 
-    side_by_side(merge_block, range(n_blocks))
+    query_bits: int
+    row_bits: int
+
+    def of(self, query: Any, squared: Any, row: Any) -> Any:
+        room = min(64 - self.query_bits - self.row_bits, 31)
+        distance = np.maximum(squared.astype(np.float32).view(np.int32), 0) >> 31 - room
+        words = query.astype(np.uint64) << 64 - self.query_bits
+        return words | (distance.astype(np.uint64) << self.row_bits | row.astype(np.uint32))
+
+    def nearest(self, words: Any, n_queries: int, k: int) -> Any:
+        """[queries, k]: the first rows of each. It sorts the ``words`` in place."""
+        words.sort()
+        firsts = np.arange(n_queries, dtype=np.uint64) << 64 - self.query_bits
+        best = sliding_window_view(words, k)[np.searchsorted(words, firsts)]
+        return (best & (1 << self.row_bits) - 1).astype(np.int32)
 
 
 def sieve(
@@ -75,33 +76,48 @@ def sieve(
 ) -> Any:
     """[N, k]: each query's nearest others among the first rows of the cells in its ``probes``.
 
-    Ranking costs far more than comparing. So each row first looks in its own cell, and from the
-    further cells keeps only the few rows that are nearer than its k-th so far.
+    Ranking costs far more than comparing. So each query first looks in its nearest cell, and from
+    the others keeps only the few rows that are nearer than its k-th there.
     """
     cells = [rows[:most_rows] for rows in _members(groups)]
-    lengths, ones, k = xp.squared_lengths(points), np.ones_like(points[:, 0]), stand_ins.shape[1]
-    lifted = np.column_stack([queries, xp.squared_lengths(queries), np.ones_like(queries[:, 0])])
-    found = np.full(stand_ins.shape, np.inf, np.float32), stand_ins.copy()
+    k = stand_ins.shape[1] + bool(np.any(own >= 0))  # One of them may be the row itself.
+    at_once = min(_QUERIES_PER_CELL * len(cells), _MOST_QUERIES)
+    words = _Words(min(at_once, len(queries)).bit_length(), len(points).bit_length())
+    # With these, one product gives the squared distances.
+    columns = np.column_stack([-2 * points, np.ones_like(points[:, 0]), xp.squared_lengths(points)])
+    columns = xp.gather(columns, groups.order)
 
-    def visit(visitors: list[Any], limit: Any, first_cell: int) -> list[tuple]:
-        passed = []
-        for cell in range(len(cells))[first_cell : first_cell + _CELLS_AT_ONCE]:
+    def search(queries: Any, own: Any, probes: Any, stand_ins: Any) -> Any:
+        ones, limit = np.ones_like(queries[:, 0]), np.full(len(queries), np.inf, queries.dtype)
+        queries = np.column_stack([queries, xp.squared_lengths(queries), ones])
+
+        def meet(cell: int, who: Any, is_nearest: bool) -> tuple:
             rows = cells[cell]
-            # With this, one product gives the squared distances.
-            columns = np.vstack([-2 * points[rows].T, ones[rows], lengths[rows]])
-            for start in range(0, len(visitors[cell]), _VISITORS):
-                who = visitors[cell][start : start + _VISITORS]
-                squared = xp.gather(lifted, who) @ columns
-                places = _sift(squared, limit[who], k + 1)  # One of them may be the row itself.
-                near, far = who[places // max(len(rows), 1)], rows[places % max(len(rows), 1)]
-                other = own[near] != far
-                passed.append((near[other], squared.take(places[other]), far[other]))
-        return passed
+            squared = xp.gather(queries, who) @ columns[groups.start[cell] :][: len(rows)].T
+            if is_nearest and len(rows) >= k:
+                limit[who] = np.sort(squared, axis=1)[:, k - 1]
+            places = _sift(squared, limit[who], k)
+            near = places // max(len(rows), 1)
+            return who[near], squared.take(places), rows[places - near * len(rows)]
 
-    for wave in (probes[:, part] for part in _WAVES if part.start < probes.shape[1]):
-        visits = group_by(wave.ravel(), len(cells))
-        visitors = np.split(visits.order // wave.shape[1], visits.start[1:-1])
-        each = partial(visit, visitors, found[0][:, -1].copy())
-        parts = side_by_side(each, range(0, len(cells), _CELLS_AT_ONCE))
-        _merge(found, *map(np.concatenate, zip(*(p for part in parts for p in part), strict=True)))
-    return found[1]
+        def visit(visitors: list[Any], is_nearest: bool, first: int) -> Any:
+            met = [
+                meet(cell, visitors[cell][start : start + _VISITORS], is_nearest)
+                for cell in range(len(cells))[first : first + _CELLS_AT_ONCE]
+                for start in range(0, max(len(visitors[cell]), 1), _VISITORS)
+            ]
+            who, squared, rows = map(np.concatenate, zip(*met, strict=True))
+            squared[own[who] == rows] = np.nan  # It ranks last.
+            return words.of(who, squared, rows)
+
+        passed = []
+        for wave, is_nearest in (probes[:, :1], True), (probes[:, 1:], False):
+            visits = group_by(wave.ravel(), len(cells))
+            visitors = np.split(visits.order // max(wave.shape[1], 1), visits.start[1:-1])
+            each = partial(visit, visitors, is_nearest)
+            passed += side_by_side(each, range(0, len(cells), _CELLS_AT_ONCE))
+        short = np.flatnonzero(~(limit < np.inf))
+        passed.append(words.of(short[:, None], np.array(np.inf), stand_ins[short]).ravel())
+        return words.nearest(np.concatenate(passed), *stand_ins.shape)
+
+    return in_threads(search, (queries, own, probes, stand_ins), at_once)

@@ -8,7 +8,7 @@ from ssljax.arrays import xp
 from ssljax.backend import on_accelerator
 from ssljax.contract import pytree
 from ssljax.geometry.blocks import map_blocks, map_devices, take
-from ssljax.geometry.cells import cell_search, make_cells
+from ssljax.geometry.cells import among_few, cell_search, make_cells
 from ssljax.geometry.distances import closeness, safe_sqrt
 from ssljax.geometry.exact import Score, exact_search
 from ssljax.settings import setting
@@ -16,7 +16,6 @@ from ssljax.settings import setting
 SEARCHES = ("auto", "exact", "approximate")
 EXACT_UP_TO = 20_000
 ACCELERATOR_EXACT_UP_TO = 2_000_000
-_FEW_PROBES = 6
 NEIGHBOR_SEARCH = setting(
     "auto",
     SEARCHES,
@@ -98,12 +97,10 @@ def nearest(
 
 def nearest_to(queries: Array, points: Array, k: int, key: Array | None = None) -> Nearest:
     """The k nearest ``points`` of each query: exactly, or with a ``key`` among a few cells."""
-    own = xp.full(len(queries), -1)
     if key is None:
-        index = exact_search(closeness, queries, own, points, k)
+        index = exact_search(closeness, queries, xp.full(len(queries), -1), points, k)
     else:
-        cells, probes = make_cells(key, points, _FEW_PROBES, queries)
-        index = cell_search(closeness, queries, own, probes, points, k, cells)
+        index = among_few(key, queries, points, k)
     return _measured(queries, points, index)
 
 

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
+from ssljax.arrays import on_host, xp
 from ssljax.geometry.derivatives import implicit
 from ssljax.geometry.loops import repeat_while
 
@@ -65,6 +65,8 @@ def differentiable_solve(
     gradient's own system has no solution.
     """
     solver = Partial(conjugate_gradient, product, tolerance=tolerance, max_steps=max_steps)
+    if on_host():
+        return solver(b)
     solver = lax.stop_gradient(solver)
     solution = solver(lax.stop_gradient(b))
     return solution._replace(x=implicit(solution.x, product, b, solver))

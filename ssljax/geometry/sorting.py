@@ -17,4 +17,6 @@ class Groups:
 def group_by(keys: Array, n_groups: int) -> Groups:
     """The places of each of the ``keys`` from 0 to ``n_groups`` - 1."""
     order = xp.argsort_below(keys, n_groups)
-    return Groups(order, xp.searchsorted(xp.gather(keys, order), xp.arange(n_groups + 1)))
+    return Groups(
+        order, xp.searchsorted(keys, xp.arange(n_groups + 1, dtype=keys.dtype), sorter=order)
+    )

@@ -33,11 +33,20 @@ def exact_copies(X: np.ndarray) -> np.ndarray:
     hashes = np.einsum("nd,d->n", words, odd)
     ordered, first = np.sort(hashes), np.arange(len(X))
     if len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
-        rows = np.flatnonzero(np.isin(hashes, shared))
+        is_shared = np.zeros(2**20, bool)  # By a hash's first bits, which lets a few others by.
+        is_shared[shared >> 12] = True
+        rows = np.flatnonzero(is_shared[hashes >> 12])
         whole = words[rows].view(np.dtype((np.void, 4 * X.shape[1]))).ravel()
         _, leaders, group = np.unique(whole, return_index=True, return_inverse=True)
         first[rows] = rows[leaders[group]]
     return first
+
+
+def _lowest(values: np.ndarray, n: int) -> np.ndarray:
+    """The places of the n lowest. The n-th of a few of them leaves only a few more to rank."""
+    few = values[:: max(1, len(values) // (64 * n))]
+    places = np.flatnonzero(values <= np.partition(few, n - 1)[n - 1])
+    return places[np.argpartition(values[places], n - 1)[:n]]
 
 
 def _radius(points: np.ndarray) -> float | None:
@@ -47,10 +56,11 @@ def _radius(points: np.ndarray) -> float | None:
         return None
     near = _NEAR * points.shape[1] ** 0.5
     probes = points[scattered(_PROBES, len(points))]
-    scores = np.einsum("nd,nd->n", points, points) - 2 * probes @ points.T
-    if np.sum(scores - scores.min(axis=1, keepdims=True) < near**2) <= _PROBES:
+    scores = -2 * probes @ points.T
+    scores += np.einsum("nd,nd->n", points, points)
+    if np.count_nonzero(scores < scores.min(axis=1, keepdims=True) + near**2) <= _PROBES:
         return None  # As in most tables of many columns.
-    offsets = points[np.argpartition(scores, n_listed)[:, : n_listed + 1]] - probes[:, None]
+    offsets = points[np.array([_lowest(row, n_listed + 1) for row in scores])] - probes[:, None]
     distance = np.sqrt(np.sort(np.einsum("pnd,pnd->pn", offsets, offsets)))[:, _FEWEST_COPIES:]
     inner, outer = distance[:, :-1], distance[:, 1:]
     is_gap = (outer > _GAP * inner) & (inner < near)

@@ -8,6 +8,7 @@ zeros, and a class no label. So the functions know nothing of it.
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -28,12 +29,17 @@ from ssljax.geometry.graph import Graph, Links
 from ssljax.geometry.ranking import GROUP, LEAST_WIDTH
 from ssljax.geometry.sorting import Groups
 from ssljax.runtime.buckets import bucket, pad_to, power_of_two, width_bucket
+from ssljax.runtime.packing import in_quick_order, packed
 
 RULES: dict[Callable, Callable] = {}
 
 _COLUMNS, _CLASSES, _CLUSTERS = 64, 4, 4  # The least buckets.
 # At once. So two programs serve all tables.
 _FEW_PARTNERS, _MANY_PARTNERS = 512, 2048
+_SLAB = 16  # A product with fewer columns takes as long.
+# Up to so many nodes, SciPy's products are about as quick as a program's, and need no compiling.
+_FEW_NODES, _FEW_FOR_ONE_SOLVE = 1024, 8192
+_MANY_NODES = 50_000  # Beyond, a graph's values overflow the cache.
 _ON_A_GRAPH = harmonic, poisson, poisson_mbo, spreading
 
 
@@ -66,6 +72,8 @@ def _graph(graph: Graph) -> Any:
     """The same weights among a bucket of rows, without the empty strips."""
     n_rows, used = bucket(len(graph.degree)), np.flatnonzero(graph.rest.weight.any(axis=1))
     n_strips = 3 * n_rows // 4  # A neighbour graph needs about one more for every second row.
+    if n_rows > _MANY_NODES:
+        n_strips = bucket(len(used))
     n_strips *= width_bucket(max(1, -(-len(used) // n_strips)), 1)
 
     def strips(links: Links, rows: Any, size: int) -> Links:
@@ -77,12 +85,18 @@ def _graph(graph: Graph) -> Any:
     return Graph(first, rest, owner, pad_to(graph.degree, n_rows))
 
 
-@_rule_of(eigen.chebyshev_filter, smooth)
-def _by_columns(run: Callable, graph: Graph, x: Any, *numbers: Any) -> Any:
-    graph, width = _graph(graph), min(width_bucket(x.shape[1], 8, len(x)), _COLUMNS)
+def _by_columns(function: Callable, run: Callable, graph: Graph, x: Any, *numbers: Any) -> Any:
+    if len(x) <= _FEW_NODES:
+        return inspect.unwrap(function)(packed(graph), x, *numbers)
+    graph, width = _graph(graph), _SLAB if x.shape[1] <= 2 * _SLAB else _COLUMNS
+    width = min(width_bucket(x.shape[1], width, len(x)), width)
     parts = [x[:, start : start + width] for start in range(0, x.shape[1], width)]
     found = [run(graph, pad_to(part, len(graph.degree), width), *numbers) for part in parts]
     return np.hstack(found)[: len(x), : x.shape[1]]
+
+
+for _function in eigen.chebyshev_filter, smooth:
+    _rule_of(_function)(partial(_by_columns, _function))
 
 
 @_rule_of(exact.search_all)
@@ -196,14 +210,20 @@ def padded_lanes(method: Any, prepared: Any, lanes: list) -> tuple[Any, list]:
 
 @_rule_of(*(method.train for method in (*_ON_A_GRAPH, sgt, laprls)))
 def _train(run: Callable, key: Any, prepared: Any, y: Any, config: Any) -> Any:
-    n_classes = config.n_classes
+    n_classes, place = config.n_classes, slice(len(y))
+    if isinstance(config, poisson.Config) and len(y) <= _FEW_FOR_ONE_SOLVE:
+        return poisson.train(key, replace(prepared, graph=packed(prepared.graph)), y, config)
     if type(config) in [method.Config for method in _ON_A_GRAPH]:
+        if len(y) > _MANY_NODES:
+            order, graph = in_quick_order(prepared.graph)
+            prepared = replace(prepared, graph=graph, component=prepared.component[order])
+            y, place = y[order], np.argsort(order)
         config = replace(config, n_classes=width_bucket(n_classes, 2, len(y)))
         if getattr(config, "class_shares", None) is not None:
             config = replace(config, class_shares=pad_to(config.class_shares, config.n_classes))
     model = run(key, _with_more_rows(prepared), pad_to(y, bucket(len(y)), fill=-1), config)
-    report = replace(model.report, reached=model.report.reached[: len(y)])
-    model = replace(model, probabilities=model.probabilities[: len(y), :n_classes], report=report)
+    report = replace(model.report, reached=model.report.reached[place])
+    model = replace(model, probabilities=model.probabilities[place, :n_classes], report=report)
     if not isinstance(prepared, laprls.Prepared):
         return replace(model, rows=prepared.rows)
     coefficients = model.coefficients[: len(prepared.roughness)]

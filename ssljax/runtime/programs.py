@@ -21,6 +21,8 @@ from ssljax.runtime.memory import bytes_needed, require_memory
 MOST_PROGRAMS = 128
 _SURELY_FITS = 2**26
 _MAPS, _MAP_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
+# The older code generator compiles in half the time, and its code is as quick with wide vectors.
+_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_prefer_vector_width": 512}
 _lock = threading.Lock()
 _latest = threading.local()  # Of the program that this thread last asked JAX for.
 
@@ -73,9 +75,6 @@ def _is_known(name: str, value: Any) -> bool:
 
 def _options() -> dict[str, Any]:
     """Those that this jaxlib knows, and that the user has not set."""
-    import json
-
-    _CPU_OPTIONS = json.loads(os.environ.get("OPTS", "{}"))
     flags = os.environ.get("XLA_FLAGS", "")
     return {n: v for n, v in _CPU_OPTIONS.items() if n not in flags and _is_known(n, v)}
 

@@ -41,6 +41,7 @@ def learn(features: Array, counts: Array, targets: Array, ridge: ArrayLike) -> A
     # Features are principal axes, so their mean squares make a good diagonal preconditioner.
     mean_square = xp.squared_lengths(features.T)[:, None] / len(features)
     scale = xp.rsqrt(ridge + mean_square * xp.sum(counts, axis=0))
+    features, counts, targets = xp.needed_rows(xp.any(counts != 0, 1), features, counts, targets)
 
     def product(v: Array) -> Array:
         w = scale * v
