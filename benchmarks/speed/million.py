@@ -22,6 +22,7 @@ from benchmarks.timing import machine
 HERE = Path(ssljax.__file__).parents[1]
 LARGE = (
     "ClusterRegClassifier()",
+    'ClusterRegClassifier(clusterer="kmeans")',
     "PoissonLearningClassifier()",
     "AutoClassifier()",
 )

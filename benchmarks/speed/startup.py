@@ -18,7 +18,7 @@ from benchmarks.timing import machine
 
 HERE = Path(ssljax.__file__).parents[1]
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
-ESTIMATORS = ("AutoClassifier", "ClusterRegClassifier")
+ESTIMATORS = ("PoissonLearningClassifier", "AutoClassifier", "ClusterRegClassifier")
 # The first three are one row and one column past a bucket.
 WARM = ("257x65x3", "1025x65x5", "2049x17x3", "1500x241x2")
 LARGE = "70000x50x10"
@@ -34,10 +34,10 @@ def timed(code: Path, name: str, sources: list[str], cache: str) -> np.ndarray:
 
 
 def cold_cases(code: Path, name: str, tables: list[str]) -> dict[str, float]:
-    """Seconds by case. A release without a disk cache starts every process alike."""
+    """Seconds by case."""
     with tempfile.TemporaryDirectory() as cache:
         first = timed(code, name, tables, cache)
-        later = timed(code, name, tables[:15], cache) if os.listdir(cache) else first
+        later = timed(code, name, tables[:15], cache)
     return {
         "first fit, empty cache": first[0],
         "15 tables, empty cache": first[:15].sum(),
@@ -58,10 +58,13 @@ def warm_cases(code: Path, name: str, shapes: tuple[str, ...]) -> dict[str, floa
 
 def beside_graphlearning(tables: list[str]) -> None:
     with tempfile.TemporaryDirectory() as cache:
-        for name in ("GraphLearning", "PoissonLearningClassifier", *ESTIMATORS):
+        for name in ("GraphLearning", *ESTIMATORS):
             if name != "GraphLearning":
                 timed(HERE, name, tables, cache)
-            print(f"{name:28}{timed(HERE, name, tables, cache).sum():7.1f} s", flush=True)
+            times = timed(HERE, name, tables, cache)
+            print(
+                f"{name:28}{times[:15].sum():7.1f} s for 15, {times.sum():.1f} for all", flush=True
+            )
 
 
 def main() -> None:
@@ -75,7 +78,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
     if args.quick:
-        tables, args.parts, args.estimators = ["200x4x2"], ["cold"], ESTIMATORS[:1]
+        tables, args.parts, args.estimators = ["200x4x2"], ["cold"], ESTIMATORS[1:2]
     elif args.data is None:
         parser.error("give --data, or --quick")
     else:

@@ -65,7 +65,7 @@ def stacked(lanes: Sequence[Lane], is_varying: Sequence[bool]) -> tuple[Lane, La
         shared.append(None if varies else value)
         own.append(value if varies else None)
     structure = jax.tree.structure(lanes[0])
-    return structure.unflatten(shared), structure.unflatten(own)
+    return jax.tree.unflatten(structure, shared), jax.tree.unflatten(structure, own)
 
 
 def joined(shared: Lane, own: Lane) -> Lane:

@@ -33,9 +33,10 @@ def in_quick_order(graph: Graph) -> tuple[Any, Graph]:
     matrix = packed(graph).matrix
     order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
     matrix, place = matrix[order], np.empty_like(order)
-    place[order] = rows = np.arange(len(order), dtype=order.dtype)
+    rows: Any = np.arange(len(order), dtype=order.dtype)
+    place[order] = rows
     far_end, counts = place[np.append(matrix.indices, 0)], np.diff(matrix.indptr)
-    weight = np.append(matrix.data, np.zeros(1, matrix.dtype))
+    weight: Any = np.append(matrix.data, np.zeros(1, matrix.dtype))
 
     def strips(width: int, owner: Any, skipped: Any) -> Links:
         slots = np.arange(width, dtype=np.int32)

@@ -174,17 +174,16 @@ def _with_more_memberships(prepared: Any, n_rows: int) -> Any:
         """Rows lie along the last axis but one. The table's extremes have none."""
         return pad_to(x, *x.shape[:-2], n_rows) if np.ndim(x) > 1 else x
 
-    return jax.tree.map(padded, prepared)
+    if isinstance(prepared, Several):
+        return jax.tree.map(padded, prepared)
+    larger = jax.tree.map(padded, replace(prepared, profiles=None))
+    return of_any_partition(replace(larger, profiles=pad_to(prepared.profiles, n_rows)))
 
 
 def _with_more_rows(prepared: Any) -> Any:
     """All that training reads of a preparation, at a bucket of rows."""
     if isinstance(prepared, Prepared | Several):
-        n_rows = bucket(len(prepared.rows))
-        if isinstance(prepared, Several):
-            return _with_more_memberships(prepared, n_rows)
-        larger = _with_more_memberships(replace(prepared, profiles=None), n_rows)
-        return of_any_partition(replace(larger, profiles=pad_to(prepared.profiles, n_rows)))
+        return _with_more_memberships(prepared, bucket(len(prepared.rows)))
     n_rows = bucket(len(prepared.component))
     alone = np.arange(len(prepared.component), n_rows)  # Each is a component of its own.
     prepared = replace(prepared, component=np.append(prepared.component, alone).astype(np.int32))
@@ -210,7 +209,8 @@ def padded_lanes(method: Any, prepared: Any, lanes: list) -> tuple[Any, list]:
 
 @_rule_of(*(method.train for method in (*_ON_A_GRAPH, sgt, laprls)))
 def _train(run: Callable, key: Any, prepared: Any, y: Any, config: Any) -> Any:
-    n_classes, place = config.n_classes, slice(len(y))
+    n_classes = config.n_classes
+    place: Any = slice(len(y))
     if isinstance(config, poisson.Config) and len(y) <= _FEW_FOR_ONE_SOLVE:
         return poisson.train(key, replace(prepared, graph=packed(prepared.graph)), y, config)
     if type(config) in [method.Config for method in _ON_A_GRAPH]:
@@ -266,7 +266,7 @@ def _descend(run: Callable, key: Any, first: Start, points: Any, y: Any, config:
 def _predict_clusterreg(run: Callable, model: Any, X: Any) -> Any:
     n_columns, n_classes = width_bucket(X.shape[1], _COLUMNS), len(model.params["output_bias"])
     frame = replace(model.frame, center=pad_to(model.frame.center, n_columns))
-    params = _resized(model.params, n_columns, width_bucket(n_classes, _CLASSES))
+    params = _resized(model.params, n_columns, width_bucket(n_classes, 4 * _CLASSES))
     bare = replace(model, probabilities=None, report=None, beliefs=None, partitions=())
     bare = replace(bare, frame=frame, params=params)
     found = _in_blocks(lambda rows: run(bare, pad_to(rows, len(rows), n_columns)), 1024, X)

@@ -1,7 +1,6 @@
 """The compiled program for a function and some shapes: from memory, from disk, or made now."""
 
 import functools
-import os
 import pickle
 import threading
 from collections.abc import Callable
@@ -15,14 +14,12 @@ from jax.experimental.serialize_executable import deserialize_and_load, serializ
 from jax.stages import Compiled, Lowered
 
 from ssljax.backend import default_device
-from ssljax.runtime import disk, identity, interrupts, progress
+from ssljax.runtime import compiler, disk, identity, interrupts, progress
 from ssljax.runtime.memory import bytes_needed, require_memory
 
 MOST_PROGRAMS = 128
 _SURELY_FITS = 2**26
 _MAPS, _MAP_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
-# The older code generator compiles in half the time, and its code is as quick with wide vectors.
-_CPU_OPTIONS = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_prefer_vector_width": 512}
 _lock = threading.Lock()
 _latest = threading.local()  # Of the program that this thread last asked JAX for.
 
@@ -64,25 +61,10 @@ def _make_room() -> None:
         forget()
 
 
-@functools.cache
-def _is_known(name: str, value: Any) -> bool:
-    try:
-        jax.jit(lambda: None).lower().compile({name: value})
-    except jax.errors.JaxRuntimeError:
-        return False
-    return True
-
-
-def _options() -> dict[str, Any]:
-    """Those that this jaxlib knows, and that the user has not set."""
-    flags = os.environ.get("XLA_FLAGS", "")
-    return {n: v for n, v in _CPU_OPTIONS.items() if n not in flags and _is_known(n, v)}
-
-
 def compile_now(lower: Callable[[], Lowered], title: str) -> Compiled:
     """Lower and compile, and say so on the progress bar."""
     with progress.doing(f"compiling {title.strip('_').replace('_', ' ')}"):
-        return lower().compile(_options() if default_device().platform == "cpu" else None)
+        return compiler.compiled(lower())
 
 
 @functools.cache

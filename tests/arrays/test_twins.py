@@ -24,7 +24,10 @@ TWINS = {
         xp.at(xp.zeros(6, bool))[ROWS].max(ROWS > 2),
         xp.at(xp.asarray(A))[1].set(A[2]),
     ),
-    "argsort_below": lambda: xp.argsort_below(xp.asarray(ROWS), 6),
+    "acute_sine": lambda: xp.acute_sine(np.linspace(0, np.pi / 2, 50, dtype=np.float32)),
+    "argsort_below": lambda: [
+        xp.argsort_below(xp.asarray(ROWS * step), 6 * step) for step in (1, 10_000, 20_000)
+    ],
     "both_ways": lambda: xp.both_ways(TABLE, A[:, :2])(xp.asarray(TIED)),
     "gather_sum": lambda: xp.gather_sum(TABLE, A[:, :2], xp.asarray(TIED)),
     "optimization_barrier": lambda: xp.optimization_barrier(A),
@@ -45,6 +48,7 @@ TWINS = {
     "map": lambda: xp.map(lambda pair: {"sum": pair[0] + pair[1]}, (A, TIED)),
     "map_together": lambda: xp.map_together(lambda pair: {"sum": pair[0] + pair[1]}, (A, TIED)),
     "matmul": lambda: (xp.matmul(A, TIED.T), xp.matmul(A.reshape(2, 3, 40), A[0])),
+    "needed_rows": lambda: xp.dot(*xp.needed_rows(ROWS > 2, A[:, 0] * (ROWS > 2), A)),
     "one_hot": lambda: xp.one_hot(ROWS - 1, 4, dtype=xp.float32),
     "rsqrt": lambda: xp.rsqrt(abs(TIED)),
     "scan": lambda: (

@@ -12,6 +12,7 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
 
 from ssljax.baselines import laprls, tsvm
+from ssljax.baselines.parts import graphs
 
 KEY = jax.random.key(0)
 N = 90
@@ -106,3 +107,12 @@ def test_the_tsvms_boundary_avoids_the_rows_that_have_many_copies():
         return abs(model.probabilities[9, 0] - 0.5)
 
     assert margin(9) > margin(2) + 0.1
+
+
+def test_laprls_measures_its_features_a_few_at_a_time_as_it_does_at_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, values = rng.normal(size=(2, 60, 7)).astype(np.float32)
+    graph = graphs.prepare(jax.random.key(0), X).graph
+    whole = laprls._roughness(graph, values, 2)
+    monkeypatch.setattr(laprls, "_ENTRIES_AT_ONCE", 150)
+    np.testing.assert_allclose(laprls._roughness(graph, values, 2), whole, atol=1e-5)

@@ -117,7 +117,7 @@ def test_the_networks_train_on_the_partitions_losses_and_on_the_labels_alone(pre
     alone = np.sum(clusterreg.cross_entropy(logits, np.eye(2)[Y])[Y >= 0]) / 60
     for (first, decay), loss in zip(starts, (expected, alone), strict=True):
         terms, labels = clusterreg.training.all_terms(first), first.labels.reshape(-1, 2)
-        found = clusterreg.objective.mean_loss(logits, terms, labels, clusterreg.cross_entropy)
+        found = clusterreg.objective.mean_loss(logits, Y, terms, labels, clusterreg.cross_entropy)
         np.testing.assert_allclose([found, decay], [loss, 0.3], rtol=1e-4)
 
 

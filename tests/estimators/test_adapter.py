@@ -42,7 +42,7 @@ def test_it_is_cloned_pickled_and_put_in_a_pipeline():
 def test_it_is_searched_in_lanes(monkeypatch):
     sizes, train = [], methods.train_lanes
     monkeypatch.setattr(
-        methods, "train_lanes", lambda *a, **k: sizes.append(len(a[2])) or train(*a, **k)
+        methods, "train_lanes", lambda *a, **k: sizes.append(len(a[1][0].lanes)) or train(*a, **k)
     )
     grid, y = {"heat": np.array([1e4, 1, 1e3])}, np.where(np.arange(60) % 10, -1, TRUTH)
     search = ssljax.SemiSupervisedSearchCV(ssljax.as_estimator(centroid_method), grid, cv=2)

@@ -7,6 +7,7 @@ import pytest
 from sklearn.datasets import make_swiss_roll
 from sklearn.neighbors import NearestNeighbors
 
+from ssljax.geometry import cells
 from ssljax.geometry.frame import fit_frame
 from ssljax.geometry.neighbors import local_scale, nearest, nearest_to
 from ssljax.runtime.stages import in_stages
@@ -109,3 +110,17 @@ def test_distances_ask_for_full_precision(roll):
 def test_a_mesh_with_explicit_axes_is_refused_with_the_remedy(roll):
     with jax.set_mesh(jax.make_mesh((1,), ("rows",))), pytest.raises(ValueError, match="Mesh"):
         neighbors(roll, 5, "exact")
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_many_centres_are_themselves_searched_by_cells(roll, is_compiled, monkeypatch):
+    monkeypatch.setattr(cells, "_MOST_CENTERS", 10)
+    monkeypatch.setattr(cells, "_SMALL_CELL", 4)
+    key, points = np.zeros(2, np.uint32), roll - roll.mean(axis=0)
+
+    def search(points):
+        return nearest(key, points, 5, neighbor_search="approximate", n_probes=1).index
+
+    with nullcontext() if is_compiled else in_stages():
+        found = (jax.jit(search) if is_compiled else search)(points)
+    assert 0.85 < recall(found, roll) < 1

@@ -106,7 +106,9 @@ def test_a_folder_that_vanishes_or_is_a_file(compiles, empty_cache):
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_eight_processes_at_once(tmp_path, empty_cache):
     quick = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    eight, (ninth, compiled) = jobs.in_new_process(jobs.eight_at_once, tmp_path, "poisson", **quick)
+    eight, (ninth, compiled) = jobs.in_new_process(
+        jobs.eight_at_once, tmp_path, "harmonic", **quick
+    )
     np.testing.assert_array_equal(eight, [ninth] * 8)
     assert compiled == []
     assert [entry.suffix for entry in empty_cache.iterdir()] == [".program"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from jax import lax
 
-from ssljax import PoissonLearningClassifier
+from ssljax import SpreadingClassifier
 from ssljax.runtime import interrupts
 from tests.cases import TRUTH, X, Y
 
@@ -95,7 +95,7 @@ def test_a_program_that_is_left_alone_gives_the_same_results():
 
 
 def test_an_interrupted_estimator_is_unfitted_and_fits_again(monkeypatch):
-    model = PoissonLearningClassifier().fit(X, Y)
+    model = SpreadingClassifier().fit(X, Y)
     interrupt_the_wait(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

@@ -19,7 +19,7 @@ YS = np.stack([np.where(np.arange(90) < n, TRUTH, -1) for n in (12, 30)])
 @pytest.fixture
 def preparations(monkeypatch):
     seen, run = [], methods.prepare
-    monkeypatch.setattr(methods, "prepare", lambda *args: seen.append(args[3]) or run(*args))
+    monkeypatch.setattr(methods, "prepare", lambda *a, **k: seen.append(a[3]) or run(*a, **k))
     return seen
 
 
@@ -59,9 +59,9 @@ def test_clusterreg_prepares_once_at_its_largest_v(preparations):
 
 
 def test_a_small_budget_makes_smaller_chunks_with_the_same_results(monkeypatch):
-    def watched(program, what, *args):
+    def watched(program, what, *args, **flag):
         sizes.extend([program.needed] * ("lanes" in what))
-        return run(program, what, *args)
+        return run(program, what, *args, **flag)
 
     sizes, run = [], programs.Program.run
     monkeypatch.setattr(programs.Program, "run", watched)

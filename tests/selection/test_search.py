@@ -71,7 +71,9 @@ def test_ties_go_to_the_lower_brier_score_and_results_load_into_pandas():
 
 def test_a_classs_only_label_is_never_hidden(monkeypatch):
     seen, train = [], methods.train_lanes
-    monkeypatch.setattr(methods, "train_lanes", lambda *a, **k: seen.extend(a[2]) or train(*a, **k))
+    monkeypatch.setattr(
+        methods, "train_lanes", lambda *a, **k: seen.extend(a[1][0].lanes) or train(*a, **k)
+    )
     search = SemiSupervisedSearchCV(BASE, GRID).fit(X, np.where(np.arange(60) > 30, -1, Y))
     assert search.n_splits_ == 3
     assert [(lane.y[30], np.sum(lane.y == 0)) for lane in seen] == [(1, 2)] * 6

@@ -45,7 +45,7 @@ GRAPH = setting(
     "In place of the neighbour graph, one from ``ssljax.graph``, or non-negative weights (N, N), "
     "dense or ``BCOO``. They are made symmetric, and lose their diagonal. X may then be None.",
 )
-_PROBES = 8  # Sums over many paths hardly notice a missed neighbour, so the search can be brief.
+_PROBES = 5  # Sums over many paths hardly notice a missed neighbour, so the search can be brief.
 _LOG_RANGE = 12  # No edge is more than e^12 times weaker than one of the usual length.
 
 
