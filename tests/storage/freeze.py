@@ -9,7 +9,7 @@ import gzip
 import pickle
 import sys
 import warnings
-from functools import partial, update_wrapper
+from functools import wraps
 from pathlib import Path
 from unittest import mock
 
@@ -22,12 +22,12 @@ from sklearn.preprocessing import StandardScaler
 
 import ssljax
 from ssljax import auto
-from tests.tables.pets import LABELS, pets
+from tests.tables.pets import LABELS, TRUTH, pets
 
 CLASSES = np.array(["ant", "bee", "cow", "doe", None])
 ATTRIBUTES = (
     *("label_distributions_", "reached_", "estimated_error_", "assumption_"),
-    *("error_interval_", "novelty_"),
+    *("error_interval_", "novelty_", "no_signal_"),
 )
 
 
@@ -47,10 +47,40 @@ def documents():
     return X[:24], CLASSES[np.where(np.arange(24) < 9, truth[:24], -1)], X[24:]
 
 
+def more_pets():
+    """The kinds of column and the notations that ``pets`` lacks."""
+    rng, is_dog = np.random.default_rng(0), TRUTH == "dog"
+    photos = rng.normal(is_dog[:, None], size=(len(TRUTH), 12)).round(2)
+    calls = zip(np.where(is_dog, "小狗在门口叫", "小猫在沙发上睡觉"), TRUTH, strict=True)
+    months = np.where(is_dog, "März", "Oktober")
+    return pets() | {
+        "photo": [str(row) for row in photos.tolist()],
+        "call": [
+            f"{text} 🐾 https://pets.example/{kind} {n}" for n, (text, kind) in enumerate(calls)
+        ],
+        "bill": [f"{euros:.2f} €".replace(".", ",") for euros in rng.lognormal(3 + is_dog, 2)],
+        "born": [f"{rng.integers(1, 29)}. {month} 2021" for month in months],
+    }
+
+
+def letters(texts):
+    """A text encoder that needs no download."""
+    return np.array(
+        [[1 + text.count(letter) for letter in "abdefkmops猫"] for text in texts], float
+    )
+
+
+def named_encoder(model):
+    """``save`` takes a name in the place of a function."""
+    has_encoder = getattr(model, "text_encoder", None)
+    return model.set_params(text_encoder="letters") if has_encoder else model
+
+
 def classifiers():
     return {
         "auto": ssljax.AutoClassifier(warm_start=True),
         "clusterreg": ssljax.ClusterRegClassifier(),
+        "clusterreg_spectral": ssljax.ClusterRegClassifier(clusterer="spectral"),
         "clusterreg_linear": ssljax.ClusterRegClassifier(network="linear", metric="cosine"),
         "clusterreg_rbf": ssljax.ClusterRegClassifier(network="rbf", hidden_units=12),
         "forces": ssljax.AttractionForceClassifier(),
@@ -84,7 +114,7 @@ def main(folder):
         if name.endswith("pickle"):
             data = pickle.dumps(whole)
         else:
-            ssljax.save(whole, folder / name)
+            ssljax.save(named_encoder(whole), folder / name)
             data = (folder / name).read_bytes()
             (folder / name).unlink()
         (folder / f"{name}.gz").write_bytes(gzip.compress(data, mtime=0))
@@ -104,18 +134,31 @@ def main(folder):
     dirty[70, 2] = -9999
     balanced = ssljax.AutoClassifier(class_weight="balanced", class_shares="uniform")
     keep("auto_dirty.safetensors", balanced.fit(dirty, twice), queries)
+    keep("clusterreg_dirty.safetensors", ssljax.ClusterRegClassifier().fit(dirty, twice), queries)
+    tailed = X.copy()
+    tailed[:, 1] = 100 + np.random.default_rng(0).lognormal(0, 3, len(X))
+    model = ssljax.AutoClassifier().fit(tailed, y)
+    assert model._input_map.tails is not None
+    keep("auto_tails.safetensors", model, queries)
     answers["distances"] = pairwise_distances(queries, X)
     model = ssljax.SpreadingClassifier(metric="precomputed").fit(pairwise_distances(X), y)
     keep("precomputed.safetensors", model, answers["distances"])
 
-    table = pets()
+    table = more_pets()
     table["weight"][20], table["weight"][21] = "-9999", "?"
     answers |= {f"column {name}": cells for name, cells in table.items()}
     for kind in ("safetensors", "pickle"):
         keep(f"table.{kind}", ssljax.TableClassifier().fit(table, LABELS), table)
+    model = ssljax.TableClassifier(text_encoder=letters).fit(table, LABELS)
+    keep("table_encoder.safetensors", model, table)
 
     # Both limits are lowered, so that the files stay small.
-    fewer = update_wrapper(partial(auto.prepare, max_anchors=80), auto.prepare)
+    usual = auto.prepare
+
+    @wraps(usual)
+    def fewer(key, X, **options):
+        return usual(key, X, **options | {"max_anchors": 80})
+
     with mock.patch.object(auto, "prepare", fewer):
         model = ssljax.AutoClassifier(neighbor_search="exact").fit(X, y)
     assert model.model_.rows.anchors.shape[1] == 80

@@ -10,10 +10,15 @@ from scipy import sparse
 
 import ssljax
 from ssljax.estimators.catalog import ESTIMATORS
+from tests.storage.freeze import letters, named_encoder
 
 CASES = sorted(Path(__file__).parent.glob("format_*/*.gz"))
 # The pipelines hold scikit-learn's own objects, of the version that was current.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+def with_encoder(model):
+    return model.set_params(text_encoder=letters) if getattr(model, "text_encoder", None) else model
 
 
 def opened(path, folder):
@@ -21,14 +26,15 @@ def opened(path, folder):
     if ".pickle" in path.name:
         return pickle.loads(data)
     (folder / "model").write_bytes(data)
-    return ssljax.load(folder / "model")
+    return with_encoder(ssljax.load(folder / "model"))
 
 
 def written_again(model, path, folder):
     if ".pickle" in path.name:
         return pickle.loads(pickle.dumps(model))
-    ssljax.save(model, folder / "again")
-    return ssljax.load(folder / "again")
+    ssljax.save(named_encoder(model), folder / "again")
+    with_encoder(model)
+    return with_encoder(ssljax.load(folder / "again"))
 
 
 def queries_of(name, then):
@@ -97,7 +103,8 @@ def test_the_cases_cover_every_classifier_of_format_1():
     assert {f"{m}.{kind}" for m in methods for kind in ("safetensors", "pickle")} <= names
 
 
-def test_the_cases_cover_every_classifier_of_format_2():
-    names = {path.stem for path in CASES if path.parent.name == "format_2"}
+@pytest.mark.parametrize("folder", ["format_2", "format_3"])
+def test_the_cases_cover_every_classifier_of_a_later_format(folder):
+    names = {path.stem for path in CASES if path.parent.name == folder}
     methods = [*ESTIMATORS, "search", "table"]
     assert {f"{m}.{kind}" for m in methods for kind in ("safetensors", "pickle")} <= names
