@@ -83,7 +83,7 @@ def balance(scores: Array, counted: Array, shares: Array, offsets: Array) -> Arr
     Ties can put the shares out of reach, so the nearest miss is kept.
     """
     n_rows = jnp.maximum(jnp.sum(counted, dtype=jnp.float32), 1)
-    tolerance = jnp.maximum(_SHARE_TOLERANCE, 1 / n_rows)
+    tolerance = jnp.maximum(_SHARE_TOLERANCE, 1.01 / n_rows)  # One row, however it is rounded.
 
     def excess_at(offsets: Array) -> Array:
         labels = jnp.where(counted, jnp.argmax(scores + offsets, axis=1), -1)

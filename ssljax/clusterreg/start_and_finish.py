@@ -71,6 +71,7 @@ def first_guess(
     votes = cluster_votes(y, memberships, profiles, neighbors, config.n_classes, config.kappa)
     labels, converged = first_labels(y, votes, memberships, neighbors, penalty, config.init)
     failed = bad_labels(y, config.n_classes) | (V < 1) | (width < V)
+    failed |= ~(memberships.min() > -1e-5)  # Such as logits.
     return Guess(Terms(terms.index, terms.weight.astype(dtype)), labels, penalty, converged, failed)
 
 

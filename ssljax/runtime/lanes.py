@@ -1,5 +1,6 @@
 """Many trainings, as vmapped chunks that are spread over the cores or the devices."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.tree_util import Partial
 
+from ssljax.arrays.threads import own_threads
 from ssljax.contract import Method, canonical
 from ssljax.runtime import chunks, identity, interrupts
 from ssljax.runtime.chunks import Lane
@@ -80,6 +82,12 @@ class _Chunk(NamedTuple):
     program: Program
     args: tuple
     measure: Partial | None
+    runs_alone: bool
+
+
+def _calls_out(found: Program) -> bool:
+    """LAPACK and callbacks wait in XLA's own threads, so two such programs at once can deadlock."""
+    return bool(re.search('custom_call_target="(?!TopK)', found.compiled.as_text() or ""))
 
 
 def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[_Chunk]:
@@ -108,9 +116,10 @@ def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[
             if compiled.needed <= budget or each == 1:
                 break
             most = max(1, each * budget // compiled.needed)
+        runs_alone = platform != "cpu" or mesh.size > 1 or _calls_out(compiled)
         for places in dealt:
             args = arguments([lanes[place] for place in places], is_varying)
-            yield _Chunk([numbers[place] for place in places], compiled, args, after)
+            yield _Chunk([numbers[place] for place in places], compiled, args, after, runs_alone)
 
 
 def train_lanes(
@@ -127,7 +136,6 @@ def train_lanes(
     ``advance`` is told of progress.
     """
     mesh = Mesh(np.array(jax.devices() if devices is None else devices), ("lanes",))
-    overlaps = mesh.size == 1 and mesh.devices.flat[0].platform == "cpu"
     results: list[dict[int, Any]] = []
     pending: deque[tuple[dict, _Chunk, Future]] = deque()
 
@@ -152,12 +160,13 @@ def train_lanes(
         for batch in batches:
             results.append({})
             for chunk in _chunks(method.train, batch, mesh, memory_budget):
-                room = memory_budget - chunk.program.needed
+                room = -1 if chunk.runs_alone else memory_budget - chunk.program.needed
                 while pending and sum(other.program.needed for _, other, _ in pending) > room:
                     collect()
-                pending.append((results[-1], chunk, workers.submit(run, chunk)))
-                if not overlaps:
-                    collect()
+                with own_threads():  # Those of BLAS would spin beside XLA's.
+                    pending.append((results[-1], chunk, workers.submit(run, chunk)))
+                    if chunk.runs_alone:
+                        collect()
             while pending and pending[0][0] is not results[-1]:  # So hold at most two batches.
                 collect()
         while pending:

@@ -9,6 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
+from jax.experimental.sparse import JAXSparse
+from scipy.sparse import issparse
 
 from ssljax.contract import Method, Report, check_labels, count_rows, report_of, traced_fields
 from ssljax.docstrings import documented
@@ -17,6 +19,8 @@ from ssljax.runtime.chunks import Lane
 from ssljax.runtime.lanes import MEMORY_BUDGET, key_data, train_lanes
 from ssljax.runtime.progress import progress_bar
 from ssljax.settings import resolve
+
+_OF_ROWS = "counts", "memberships"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,6 +123,17 @@ def _plain(values: Any) -> list:
     return list(map(plain, values))
 
 
+def _as_array(rows: Any) -> Any:
+    """Lists and frames become arrays. Integers that JAX would wrap to 32 bits become floats."""
+    if rows is None or isinstance(rows, jax.Array | JAXSparse):
+        return rows
+    if issparse(rows):
+        raise TypeError("A grid takes dense rows. ssljax.as_problem reads a SciPy matrix.")
+    rows = np.asarray(rows)
+    is_wide = rows.dtype.kind in "iu" and np.any(rows != rows.astype(np.int32))
+    return rows.astype(float) if is_wide else rows
+
+
 def _raw(key: Any) -> np.ndarray:
     """The data of a key, or of the key with this seed."""
     return key_data(jax.random.key(key) if isinstance(key, int) else key)
@@ -206,6 +221,8 @@ def grid(
             "metric is both an axis and an option. The rows of as_problem are centred for one "
             "metric, so make a problem for each."
         )
+    X = _as_array(X)
+    options = {n: _as_array(v) if n in _OF_ROWS else v for n, v in options.items()}
     n_rows = count_rows(X, named.get("graph", [options.get("graph")])[0])
     for labels in named.get("y", [y]):
         check_labels(np.asarray(labels), n_rows)

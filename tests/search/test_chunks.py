@@ -10,9 +10,10 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from ssljax import clusterreg, search
-from ssljax.baselines import spreading
+from ssljax.baselines import laprls, spreading
 from ssljax.evaluation import label_splits
 from ssljax.runtime import chunks, programs
+from ssljax.runtime import lanes as runner
 from ssljax.runtime.chunks import Lane
 
 KEY = jax.random.key(0)
@@ -95,3 +96,16 @@ def test_an_error_or_ctrl_c_stops_the_chunks_that_are_running(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         search.grid(spreading, KEY, X, SPLITS[0], spreading.Config(3), {"n_neighbors": [3, 5]})
     assert flags[0][0] == 1
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator runs all chunks alone")
+@pytest.mark.parametrize(("method", "is_alone"), [(laprls, True), (spreading, False)])
+def test_chunks_that_call_lapack_run_one_at_a_time(method, is_alone, empty_cache, monkeypatch):
+    """Two at once can deadlock. A program from the disk must be known for one too."""
+    answers, usual = [], runner._calls_out
+    monkeypatch.setattr(runner, "_calls_out", lambda p: answers.append(usual(p)) or answers[-1])
+    for _ in range(2):
+        programs._slot.cache_clear()
+        found = search.grid(method, KEY, X, None, method.Config(3), {"y": np.tile(SPLITS, (50, 1))})
+        np.testing.assert_allclose(found.probabilities[-4:], found.probabilities[:4], atol=1e-3)
+    assert answers == [is_alone] * 2

@@ -8,6 +8,8 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from ssljax import clusterreg, search
+from ssljax.baselines import poisson_mbo, spreading
+from ssljax.evaluation import label_splits
 from ssljax.runtime import methods, programs
 from tests.search import centroid_method as mine
 
@@ -125,3 +127,29 @@ def test_a_seed_on_the_key_axis_stands_for_its_key():
     assert np.any(seeds.probabilities[0] != seeds.probabilities[1])
     assert [record["key"] for record in keys.records] == [0, 1]
     np.testing.assert_array_equal(keys.records[1]["probabilities"], keys.probabilities[1])
+
+
+@pytest.mark.parametrize(
+    "form", [np.ndarray.tolist, pd.DataFrame, lambda rows: (1e12 * rows).astype(np.int64)]
+)
+def test_rows_may_be_a_list_a_frame_or_large_integers(form):
+    def found(rows, counts):
+        arguments = spreading, KEY, rows, None, spreading.Config(3), {"y": YS}
+        return search.grid(*arguments, counts=counts).probabilities
+
+    np.testing.assert_allclose(found(form(X), [1] * 90), found(X, None), atol=1e-3)
+
+
+def test_negative_memberships_fail():
+    memberships = np.eye(3)[TRUTH] * 0.7 + 0.1
+    axes = {"memberships": [memberships, np.log(memberships)]}
+    found = search.grid(clusterreg, KEY, X, YS[0], clusterreg.Config(3), axes)
+    assert found.report.failed.tolist() == [False, True]
+
+
+def test_a_class_that_is_one_row_off_its_share_ends_poisson_mbos_search_in_a_lane_too():
+    rows, truth = make_blobs(90, n_features=4, centers=3, cluster_std=2.5, random_state=1)
+    splits, config = label_splits(truth, per_class=3, n_splits=4), poisson_mbo.Config(3)
+    found = search.grid(poisson_mbo, KEY, rows, None, config, {"y": splits})
+    singles = [poisson_mbo.fit(KEY, rows, y, config).probabilities for y in splits]
+    np.testing.assert_allclose(found.probabilities, singles, atol=0.01)
