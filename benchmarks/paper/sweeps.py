@@ -11,6 +11,8 @@ from jax.tree_util import Partial
 from benchmarks.datasets import percent_error
 from benchmarks.paper.grids import BASELINES, CLUSTERREG, Sweep
 from ssljax import clustering, search
+from ssljax.inputs.seeds import key_of
+from ssljax.runtime.stages import in_stages
 from ssljax.search.folds import brier_score, deal_folds
 
 GRIDS = CLUSTERREG | BASELINES
@@ -29,15 +31,16 @@ def _answers(predict_proba: Callable, X_test: Any, model: Any) -> tuple:
 
 
 def clustered(axes: dict[str, list], X: np.ndarray) -> dict[str, list]:
-    """Clusterers and their sizes as one axis of memberships, so that each compiles only once."""
+    """Clusterers and their sizes as one axis of memberships, so that some can have fewer restarts."""
     if "clusterer" not in axes:
         return axes
 
-    def memberships(name: str, n_clusters: int) -> jax.Array:
+    def memberships(name: str, n_clusters: int) -> np.ndarray:
         # A step with full covariances costs K N D^2, so wide data get a single run.
         costly = name in ("gaussian_mixture", "gustafson_kessel") and X.shape[1] > 100
         options = {"n_restarts": 1} if costly else {}
-        return getattr(clustering, name)(jax.random.key(0), X, n_clusters, **options).memberships
+        with in_stages():  # As a grid would run them.
+            return getattr(clustering, name)(key_of(0), X, n_clusters, **options).memberships
 
     rest = dict(axes)
     pairs = itertools.product(rest.pop("clusterer"), rest.pop("n_clusters"))

@@ -28,13 +28,15 @@ def _options() -> dict[str, Any]:
     return {n: v for n, v in _OPTIONS.items() if n not in theirs and n not in _unknown}
 
 
-def compiled(lowered: Lowered) -> Compiled:
+def compiled(lowered: Lowered, runs_long: bool = False) -> Compiled:
     """With those of the options that this jaxlib has."""
     options = _options()
+    if runs_long:  # The newer generator gathers long rows more quickly.
+        options.pop("xla_cpu_use_fusion_emitters", None)
     try:
         return lowered.compile(options)
     except jax.errors.JaxRuntimeError as error:
         if not (refused := [name for name in options if name in str(error)]):
             raise
     _unknown.update(refused)
-    return compiled(lowered)
+    return compiled(lowered, runs_long)

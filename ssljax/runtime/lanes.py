@@ -20,6 +20,7 @@ from ssljax.runtime.programs import Program, program
 
 MEMORY_BUDGET = 2**31
 _MOST_LANES = {"cpu": 24}  # More only overflow a CPU's cache; an accelerator wants many.
+_MANY_ROWS = 2**18  # Summed over the lanes.
 
 
 class Batch(NamedTuple):
@@ -107,12 +108,13 @@ def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[
     platform = mesh.devices.flat[0].platform
     for group in groups.values():
         numbers, lanes, most = list(group), list(group.values()), _MOST_LANES.get(platform, 1024)
+        runs_long = len(lanes) * len(lanes[0].y) > _MANY_ROWS
         while True:
             dealt = chunks.deal(lanes, most, mesh.size, by_config=platform == "cpu")
             each, is_varying = dealt.shape[1] // mesh.size, chunks.varying(lanes, dealt)
             first = arguments([lanes[place] for place in dealt[0]], is_varying)
             static = {"train": train, "each": each, "mesh": mesh}
-            compiled = program(_train_lanes, first, static, identity.settings())
+            compiled = program(_train_lanes, first, static, identity.settings(), runs_long)
             if compiled.needed <= budget or each == 1:
                 break
             most = max(1, each * budget // compiled.needed)

@@ -61,10 +61,10 @@ def _make_room() -> None:
         forget()
 
 
-def compile_now(lower: Callable[[], Lowered], title: str) -> Compiled:
+def compile_now(lower: Callable[[], Lowered], title: str, runs_long: bool) -> Compiled:
     """Lower and compile, and say so on the progress bar."""
     with progress.doing(f"compiling {title.strip('_').replace('_', ' ')}"):
-        return compiler.compiled(lower())
+        return compiler.compiled(lower(), runs_long)
 
 
 @functools.cache
@@ -120,11 +120,16 @@ def _shape_of(leaf: Any) -> tuple:
     return leaf.shape, dtype, getattr(leaf, "weak_type", False)
 
 
-def program(function: Callable, args: tuple, static: dict[str, Any], settings: str) -> Program:
-    """``function(*args, **static)`` compiled, under these ``identity.settings``."""
+def program(
+    function: Callable, args: tuple, static: dict[str, Any], settings: str, runs_long: bool = False
+) -> Program:
+    """``function(*args, **static)`` compiled, under these ``identity.settings``.
+
+    A program that ``runs_long`` is worth a slower compilation.
+    """
     leaves, structure = jax.tree.flatten(args)
     fixed = tuple(sorted(static.items()))
-    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings
+    signature = function, fixed, structure, tuple(map(_shape_of, leaves)), settings, runs_long
     mesh, device = jax.sharding.get_abstract_mesh(), default_device()
     placed = [leaf.sharding for leaf in leaves if isinstance(leaf, jax.Array)]
     is_spread = not mesh.empty or any(sharding.device_set != {device} for sharding in placed)
@@ -137,7 +142,9 @@ def program(function: Callable, args: tuple, static: dict[str, Any], settings: s
         stops = device.platform == "cpu" and not is_spread  # Others get a copy of the flag.
         whole = interrupts.interruptible(bound) if stops else bound
         flags = [interrupts.new_flag()] * stops
-        compiled = compile_now(lambda: jax.jit(whole).lower(*flags, *args), bound.__name__)
+        compiled = compile_now(
+            lambda: jax.jit(whole).lower(*flags, *args), bound.__name__, runs_long
+        )
         return Program(compiled, bytes_needed(compiled), stops)
 
     with _lock:

@@ -233,7 +233,13 @@ def grid(
         changed = dataclasses.replace(config, **{n: point[n] for n in point if n in fields})
         own = options | {n: point[n] for n in point if n in preparing}
         own, changed = resolve(method.prepare, n_rows, own, changed)
-        lanes.append(Lane(_raw(point.get("key", raw_key)), np.asarray(point.get("y", y)), changed))
+        lanes.append(
+            Lane(
+                _raw(point["key"]) if "key" in point else raw_key,
+                np.asarray(point.get("y", y)),
+                changed,
+            )
+        )
         settings.append((own, changed))
 
     keep = measure or _probabilities

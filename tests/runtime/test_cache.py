@@ -248,7 +248,7 @@ def test_no_entry_holds_a_users_data(empty_cache, monkeypatch):
             patch.setattr(
                 programs,
                 "compile_now",
-                lambda lower, title: texts.append(lower().as_text()) or compile_now(lower, title),
+                lambda lower, *how: texts.append(lower().as_text()) or compile_now(lower, *how),
             )
             shutil.rmtree(empty_cache, ignore_errors=True)
             programs.forget()
