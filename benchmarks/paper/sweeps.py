@@ -31,7 +31,7 @@ def _answers(predict_proba: Callable, X_test: Any, model: Any) -> tuple:
 
 
 def clustered(axes: dict[str, list], X: np.ndarray) -> dict[str, list]:
-    """Clusterers and their sizes as one axis of memberships, so that some can have fewer restarts."""
+    """Clusterers and their sizes as one axis of memberships, so that some restart less often."""
     if "clusterer" not in axes:
         return axes
 

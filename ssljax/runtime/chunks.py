@@ -23,15 +23,12 @@ class Lane(NamedTuple):
     config: Any
 
 
-def _identity(tree: Any) -> tuple:
-    return tuple(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(tree))
-
-
 def deal(lanes: Sequence[Lane], most: int, n_devices: int, *, by_config: bool) -> np.ndarray:
     """[chunks, size] lane numbers, with up to ``most`` for each device. Spare places repeat one."""
     alike = defaultdict(list)
     for number, lane in enumerate(lanes):
-        alike[_identity(lane.config)].append(number)
+        values = tuple(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(lane.config))
+        alike[values].append(number)
 
     def counts(run: list[int]) -> list[int]:
         """Limits on iterations are among these, and lanes that end together should run together."""
@@ -49,11 +46,13 @@ def deal(lanes: Sequence[Lane], most: int, n_devices: int, *, by_config: bool) -
 
 def varying(lanes: Sequence[Lane], chunks: np.ndarray) -> tuple[bool, ...]:
     """For each leaf of a lane, whether it differs within any chunk."""
-    leaves = [_identity(lane) for lane in lanes]
-    return tuple(
-        any(len({leaves[number][place] for number in chunk}) > 1 for chunk in chunks)
-        for place in range(len(leaves[0]))
-    )
+
+    def differs(values: tuple, chunk: np.ndarray) -> bool:
+        first = values[chunk[0]]
+        return any(values[n] is not first and not np.array_equal(values[n], first) for n in chunk)
+
+    leaves = zip(*map(jax.tree.leaves, lanes), strict=True)
+    return tuple(any(differs(values, chunk) for chunk in chunks) for values in leaves)
 
 
 def stacked(lanes: Sequence[Lane], is_varying: Sequence[bool]) -> tuple[Lane, Lane]:

@@ -21,6 +21,7 @@ from ssljax.runtime.programs import Program, program
 MEMORY_BUDGET = 2**31
 _MOST_LANES = {"cpu": 24}  # More only overflow a CPU's cache; an accelerator wants many.
 _MANY_ROWS = 2**18  # Summed over the lanes.
+_MOST_PENDING = 256
 
 
 class Batch(NamedTuple):
@@ -94,11 +95,10 @@ def _calls_out(found: Program) -> bool:
 def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[_Chunk]:
     prepared, measure = _put((batch.prepared, batch.measure), mesh)
     within, after = (None, measure) if batch.apart else (measure, None)
-    groups: dict[Any, dict[int, Lane]] = defaultdict(
-        dict
-    )  # The static fields are part of a tree's structure.
+    groups: dict[Any, dict[int, Lane]] = defaultdict(dict)
     for number, lane in enumerate(batch.lanes):
         config = canonical(lane.config)
+        # The static fields are part of a tree's structure.
         groups[jax.tree.structure(config)][number] = lane._replace(config=config)
 
     def arguments(lanes: list[Lane], is_varying: tuple) -> tuple:
@@ -163,7 +163,10 @@ def train_lanes(
             results.append({})
             for chunk in _chunks(method.train, batch, mesh, memory_budget):
                 room = -1 if chunk.runs_alone else memory_budget - chunk.program.needed
-                while pending and sum(other.program.needed for _, other, _ in pending) > room:
+                while pending and (
+                    len(pending) > _MOST_PENDING
+                    or sum(other.program.needed for _, other, _ in pending) > room
+                ):
                     collect()
                 with own_threads():  # Those of BLAS would spin beside XLA's.
                     pending.append((results[-1], chunk, workers.submit(run, chunk)))

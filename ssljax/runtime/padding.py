@@ -2,7 +2,8 @@
 
 Each function that is padded has a rule here, ``rule(run, *args)``, where ``run`` is its compiled
 form. Padding is neutral without a mask: a node has no edges, a row no memberships, a column only
-zeros, and a class no label. So the functions know nothing of it.
+zeros, and a class no label. So the functions know nothing of it. Nor do they know that a small
+graph is spared the program, or that a large one is renumbered.
 """
 
 import inspect
