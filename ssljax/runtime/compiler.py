@@ -31,7 +31,7 @@ def _options() -> dict[str, Any]:
 def compiled(lowered: Lowered, runs_long: bool = False) -> Compiled:
     """With those of the options that this jaxlib has."""
     options = _options()
-    if runs_long:  # The newer generator gathers long rows more quickly.
+    if runs_long:  # The newer generator is quicker at long gathers and sums.
         options.pop("xla_cpu_use_fusion_emitters", None)
     try:
         return lowered.compile(options)

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from jax.tree_util import Partial
 
-from ssljax import auto, clusterreg
+from ssljax import auto, clusterreg, forces
 from ssljax.backend import on_accelerator
 from ssljax.baselines import mcssb, regboost, tsvm
 from ssljax.clustering import several
@@ -115,7 +115,7 @@ def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: 
         args = key, prepared, y, canonical(config)
         found = program(method.train, args, {}, identity.settings())
         return found.run(f"Training on {len(y):,} rows", *args)
-    with in_stages() as run:
+    with in_stages(runs_long=method is forces and prepared.exact and len(y) > 2**13) as run:
         if method is clusterreg:
             return train_by(partial(run, descend), key, prepared, y, canonical(config))
         if method not in _TRAINED_ON_HOST:

@@ -22,13 +22,13 @@ class _Compiled(Exception):
     """The program is ready, and nobody wants it run yet."""
 
 
-def _runner(*, only_compile: bool = False) -> Runner:
+def _runner(*, only_compile: bool = False, runs_long: bool = False) -> Runner:
     """JAX keeps its settings by thread, so a runner takes this thread's to any other."""
     device, x64, settings = default_device(), jax.enable_x64.value, identity.settings()
 
     def compiled(function: Callable, *args: Any, **static: Any) -> Any:
         with staged_by(None), jax.default_device(device), jax.enable_x64(x64):
-            found = program(function, args, static, settings)
+            found = program(function, args, static, settings, runs_long)
             if only_compile:
                 raise _Compiled
             return jax.tree.map(np.asarray, found.run("A stage of this fit", *args))
@@ -42,9 +42,9 @@ def _runner(*, only_compile: bool = False) -> Runner:
 
 
 @contextmanager
-def in_stages() -> Iterator[Runner]:
+def in_stages(runs_long: bool = False) -> Iterator[Runner]:
     """Within this, ``xp`` is NumPy. It gives the runner of stages, which takes any plain JAX."""
-    run = _runner()
+    run = _runner(runs_long=runs_long)
     with own_threads(), staged_by(run):
         yield run
 
