@@ -50,11 +50,12 @@ def fit_frame(X: Array, metric: str, *, keep_precision: bool = False) -> tuple[F
     check_rows(X)
     rows = in_metric(X if keep_precision else xp.asarray(X, xp.float32), metric)
     center = bulk_center(rows)
-    largest = xp.stop_gradient(xp.max(xp.abs(rows - center)))  # It cancels.
+    centred = rows - center
+    largest = xp.stop_gradient(xp.maximum(xp.max(centred), -xp.min(centred)))  # It cancels.
     largest = xp.where(largest == 0, 1, largest)
-    mean_square = xp.mean(xp.square((rows - center) / largest))
+    mean_square = xp.mean(xp.square(centred / largest))
     scale = largest * xp.sqrt(xp.where(mean_square == 0, 1, mean_square))
-    return Frame(center, scale, metric=metric), (rows - center) / scale
+    return Frame(center, scale, metric=metric), centred / scale
 
 
 def to_points(frame: Frame, X: Array) -> Array:

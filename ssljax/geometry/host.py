@@ -66,9 +66,23 @@ class _Words(NamedTuple):
     def nearest(self, words: Any, n_queries: int, k: int) -> Any:
         """[queries, k]: the first rows of each. It sorts the ``words`` in place."""
         words.sort()
-        firsts = np.arange(n_queries, dtype=np.uint64) << 64 - self.query_bits
-        best = sliding_window_view(words, k)[np.searchsorted(words, firsts)]
-        return (best & (1 << self.row_bits) - 1).astype(np.int32)
+
+        def first_rows(query: Any) -> Any:
+            starts = np.searchsorted(words, query << 64 - self.query_bits)
+            best = sliding_window_view(words, k)[starts]
+            return (best & (1 << self.row_bits) - 1).astype(np.int32)
+
+        return map_blocks(first_rows, np.arange(n_queries, dtype=np.uint64), row_cost=4 * k)
+
+
+def _as_rows(queries: Any) -> Any:
+    """These rows times ``_as_columns`` of the points are the squared distances."""
+    return np.column_stack([queries, xp.squared_lengths(queries), np.ones_like(queries[:, 0])])
+
+
+def _as_columns(points: Any, order: Any) -> Any:
+    points = xp.gather(points, order)
+    return np.column_stack([-2 * points, np.ones_like(points[:, 0]), xp.squared_lengths(points)])
 
 
 def sieve(
@@ -83,13 +97,12 @@ def sieve(
     k = stand_ins.shape[1] + bool(np.any(own >= 0))  # One of them may be the row itself.
     at_once = min(_QUERIES_PER_CELL * len(cells), _MOST_QUERIES)
     words = _Words(min(at_once, len(queries)).bit_length(), len(points).bit_length())
-    # With these, one product gives the squared distances.
-    columns = np.column_stack([-2 * points, np.ones_like(points[:, 0]), xp.squared_lengths(points)])
-    columns = xp.gather(columns, groups.order)
+    row_cost = 4 * points.shape[1]
+    columns = map_blocks(partial(_as_columns, points), groups.order, row_cost=row_cost)
 
     def search(queries: Any, own: Any, probes: Any, stand_ins: Any) -> Any:
-        ones, limit = np.ones_like(queries[:, 0]), np.full(len(queries), np.inf, queries.dtype)
-        queries = np.column_stack([queries, xp.squared_lengths(queries), ones])
+        limit = np.full(len(queries), np.inf, queries.dtype)
+        queries = map_blocks(_as_rows, queries, row_cost=row_cost)
 
         def meet(cell: int, who: Any, is_nearest: bool) -> tuple:
             rows = cells[cell]

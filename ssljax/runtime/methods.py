@@ -115,7 +115,8 @@ def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: 
         args = key, prepared, y, canonical(config)
         found = program(method.train, args, {}, identity.settings())
         return found.run(f"Training on {len(y):,} rows", *args)
-    with in_stages(runs_long=method is forces and prepared.exact and len(y) > 2**13) as run:
+    sums_all_pairs = method is forces and prepared.exact
+    with in_stages(runs_long=len(y) > (2**13 if sums_all_pairs else 2**17)) as run:
         if method is clusterreg:
             return train_by(partial(run, descend), key, prepared, y, canonical(config))
         if method not in _TRAINED_ON_HOST:
