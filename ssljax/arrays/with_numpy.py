@@ -173,7 +173,7 @@ def both_ways(index: np.ndarray, weight: np.ndarray) -> Callable:
     return (forth + forth.T).dot
 
 
-def fori_loop(start: int, end: int, body: Callable, state: Any, unroll: int = 1) -> Any:
+def fori_loop(start: int, end: int, body: Callable, state: Any) -> Any:
     for step in range(start, end):
         state = body(step, state)
     return state

@@ -138,9 +138,10 @@ def weighted_labels(terms: Terms, labels: Array) -> Array:
         weight = lax.dynamic_index_in_dim(terms.weight, k, keepdims=False)
         return total + weight[:, None] * take(labels, index)
 
-    # A scan over the tables would, under vmap, transpose them at every call.
+    # A scan over the tables would, under vmap, transpose them at every call. Unrolled, the loop
+    # would be fused with the making of the labels, and make them again for each neighbour.
     zero = jnp.zeros((terms.index.shape[1], labels.shape[1]), jnp.result_type(labels, terms.weight))
-    return lax.fori_loop(0, len(terms.index), add, zero, unroll=10)
+    return lax.fori_loop(0, len(terms.index), add, zero)
 
 
 def mean_loss(logits: Array, y: Array, terms: Terms, labels: Array, row_loss: RowLoss) -> Array:

@@ -1,17 +1,23 @@
 """Labels along a table of neighbours: ``index`` [N, k], with a weight for each entry."""
 
+from functools import partial
+
 from jax import Array
 from jax.typing import ArrayLike
 
-from ssljax.arrays import xp
+from ssljax.arrays import on_host, xp
+from ssljax.geometry.lanes import with_lanes_as_columns
 from ssljax.geometry.solve import Solution, conjugate_gradient
+
+_both_ways = with_lanes_as_columns(lambda table, x: xp.both_ways(*table)(x))
 
 
 def spread(index: Array, weight: Array, labels: Array, alpha: float) -> Solution:
     """Label spreading (Zhou et al., 2004) of ``labels`` [N, G], with the table made symmetric."""
     degree = xp.at(xp.sum(weight, axis=1))[index].add(weight)
     inverse_root = xp.where(degree > 0, xp.rsqrt(degree), 0)
-    product = xp.both_ways(index, alpha * weight * inverse_root[:, None] * inverse_root[index])
+    table = index, alpha * weight * inverse_root[:, None] * inverse_root[index]
+    product = xp.both_ways(*table) if on_host() else partial(_both_ways, table)
     return conjugate_gradient(lambda x: x - product(x), labels, max_steps=300)
 
 
