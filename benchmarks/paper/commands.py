@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import machine
 
@@ -31,6 +32,7 @@ def output(args: argparse.Namespace) -> Path:
 
 def _claim_core(cores: Any) -> None:
     os.sched_setaffinity(0, {cores.get()})
+    threadpool_limits(1)  # BLAS counted the cores when it was imported.
 
 
 def for_each(work: Callable[[str], Any], names: Iterable[str], jobs: int) -> dict[str, Any]:

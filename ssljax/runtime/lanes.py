@@ -19,7 +19,7 @@ from ssljax.runtime.chunks import Lane
 from ssljax.runtime.programs import Program, program
 
 MEMORY_BUDGET = 2**31
-_MOST_LANES = {"cpu": 24}  # More only overflow a CPU's cache; an accelerator wants many.
+_CACHED_SCORES = 40_000  # Rows x classes x lanes. More overflow the cache of a core.
 _MANY_ROWS = 2**18  # Summed over the lanes.
 _MOST_PENDING = 256
 
@@ -92,6 +92,13 @@ def _calls_out(found: Program) -> bool:
     return bool(re.search('custom_call_target="(?!TopK)', found.compiled.as_text() or ""))
 
 
+def _most_lanes(platform: str, lane: Lane) -> int:
+    if platform != "cpu":
+        return 1024
+    scores = len(lane.y) * getattr(lane.config, "n_classes", 2)  # A user's may have none.
+    return min(max(_CACHED_SCORES // scores, 4), 24)
+
+
 def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[_Chunk]:
     prepared, measure = _put((batch.prepared, batch.measure), mesh)
     within, after = (None, measure) if batch.apart else (measure, None)
@@ -107,7 +114,8 @@ def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[
 
     platform = mesh.devices.flat[0].platform
     for group in groups.values():
-        numbers, lanes, most = list(group), list(group.values()), _MOST_LANES.get(platform, 1024)
+        numbers, lanes = list(group), list(group.values())
+        most = _most_lanes(platform, lanes[0])
         runs_long = len(lanes) * len(lanes[0].y) > _MANY_ROWS
         while True:
             dealt = chunks.deal(lanes, most, mesh.size, by_config=platform == "cpu")
