@@ -1,13 +1,9 @@
 """The share of rows to which each way of calling a method gives its estimator's labels.
 
-All settings are the defaults. The release is a folder that holds its ``ssljax``:
-``git archive COMMIT | tar -x -C FOLDER``.
+All settings are the defaults.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -50,19 +46,15 @@ def agreements(kind: Any, X: np.ndarray, splits: np.ndarray) -> dict[str, np.nda
     method, key = kind._method, jax.random.key(0)
     config = method.Config(int(splits.max()) + 1)
     fits = [method.fit(key, X, y, config).probabilities for y in splits]
-    is_release = not hasattr(ssljax, "as_problem")
-    needs_clusters = is_release and kind is ssljax.ClusterRegClassifier
-    options = {"n_clusters": 2 * config.n_classes} if needs_clusters else {}
-    lanes = search.grid(method, key, X, None, config, {"y": splits}, **options).probabilities
+    lanes = search.grid(method, key, X, None, config, {"y": splits}).probabilities
+    posed = (ssljax.as_problem(kind(), X, y) for y in splits)
+    fitted = (p.classifier(method.fit(p.key, p.X, p.y, p.config, **p.options)) for p in posed)
     found = {
         "pure fit": np.argmax(fits, axis=-1),
         "grid lane": np.argmax(lanes, axis=-1),
         "search lane": searched(kind(), X, splits),
+        "as_problem": np.array([model.transduction_ for model in fitted]),
     }
-    if not is_release:
-        posed = (ssljax.as_problem(kind(), X, y) for y in splits)
-        fitted = (p.classifier(method.fit(p.key, p.X, p.y, p.config, **p.options)) for p in posed)
-        found["as_problem"] = np.array([model.transduction_ for model in fitted])
     expected = np.array([kind().fit(X, y).transduction_ for y in splits])
     return {way: 100 * np.mean(labels == expected, axis=1) for way, labels in found.items()}
 
@@ -80,7 +72,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a small check that it runs")
     parser.add_argument("--data", type=Path, help="the folder that holds tables/*.npz")
-    parser.add_argument("--release", type=Path, help="the folder of the release to run beside")
     parser.add_argument("--methods", nargs="+", choices=ESTIMATORS, default=list(ESTIMATORS))
     parser.add_argument("--tables", nargs="+", default=TABLES)
     parser.add_argument("--splits", type=int, default=3, help="label sets, of 3 labels a class")
@@ -90,7 +81,7 @@ def main() -> None:
     elif args.data is None:
         parser.error("give --data, or --quick")
     warnings.simplefilter("ignore")
-    print(f"## {Path(ssljax.__file__).parents[1].name}: the least agreement (%) of any split\n")
+    print("## The least agreement (%) of any split\n")
     print("| Method | Call | " + " | ".join(args.tables) + " | Mean of all |")
     print("| --- | --- |" + " ---: |" * (len(args.tables) + 1))
     for name in args.methods:
@@ -103,10 +94,6 @@ def main() -> None:
             shares = np.array([found[way] for found in by_table])
             cells = " | ".join(f"{share:.1f}" for share in (*shares.min(axis=1), shares.mean()))
             print(f"| {name} | {way} | {cells} |", flush=True)
-    if args.release and args.release.resolve() != Path(ssljax.__file__).resolve().parents[1]:
-        print(flush=True)
-        settings = {**os.environ, "PYTHONPATH": str(args.release)}
-        subprocess.run([sys.executable, "-P", __file__, *sys.argv[1:]], env=settings, check=True)
 
 
 if __name__ == "__main__":

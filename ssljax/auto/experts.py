@@ -60,7 +60,7 @@ class Expert:
 
 @pytree
 class Placed:
-    """Rows in every view, and their ``links`` [2, rows, voters] to the nodes of both graphs."""
+    """Rows in every view, and their ``links`` [2, rows, voters] to the nodes of two graphs."""
 
     embedded: Embedding
     links: Links
