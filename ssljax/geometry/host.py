@@ -72,7 +72,7 @@ class _Words(NamedTuple):
             best = sliding_window_view(words, k)[starts]
             return (best & (1 << self.row_bits) - 1).astype(np.int32)
 
-        return map_blocks(first_rows, np.arange(n_queries, dtype=np.uint64), row_cost=4 * k)
+        return map_blocks(first_rows, xp.arange(n_queries, dtype=np.uint64), row_cost=4 * k)
 
 
 def _as_rows(queries: Any) -> Any:
