@@ -7,13 +7,13 @@ from typing import BinaryIO
 from ssljax.tables.files import delimited
 from ssljax.tables.files.outline import data_rows
 from ssljax.tables.files.sheet import NewCells, Sheet
-from ssljax.tables.frames import plain_name
+from ssljax.tables.frames import Columns, plain_name
 
 
 def _without_notes(sheet: Sheet, label: str | None, added: Callable) -> Sheet:
     if sheet.cells.is_empty():
         return sheet
-    columns = sheet.cells.drop(added(sheet.cells.columns))[sheet.rows].to_dict()
+    columns = sheet.cells.drop(added(sheet.cells.to_dict()))[sheet.rows].to_dict()
     found = [name for name in columns if label and plain_name(name) == plain_name(label)]
     rows, notes = data_rows(columns, found[0] if found else None)
     sheet.rows, notes = sheet.rows[rows], sheet.rows[notes]
@@ -29,14 +29,15 @@ def read_sheet(
     wanted: Collection[str],
     *,
     label: str | None = None,
-    added: Callable[[Sequence[str]], Collection[str]] = lambda names: (),
+    added: Callable[[Columns], Collection[str]] = lambda cells: (),
     page: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
 ) -> Sheet:
     """The table in a file, under the row that names one of the ``wanted`` columns.
 
-    ``added`` picks from the names those that an earlier run wrote. They make no row one of data.
+    ``added`` gets all cells under the header, and names the columns that an earlier run wrote.
+    They make no row one of data.
     """
     match path.suffix.lower():
         case ".parquet":  # It has only data.
