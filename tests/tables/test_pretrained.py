@@ -1,7 +1,8 @@
-"""Real encoders, by name and folder: pytest -m encoder. The first run downloads two."""
+"""Real encoders, by name and folder: pytest -m encoder. The first run downloads four."""
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 import ssljax
 from ssljax import TableClassifier
 from ssljax.exceptions import TableReadingWarning
+from ssljax.storage.plain import SavedName
 from ssljax.tables import hub
 from tests.tables.messages import ENGLISH, TRUTH, Y, error, messages
 from tests.tables.pets import text
@@ -98,6 +100,41 @@ def test_an_object_and_a_name_can_stand_for_each_other_if_they_are_the_same(mode
     other = ssljax.load("model").set_params(text_encoder=lambda texts: np.eye(len(texts), 384))
     with pytest.raises(ValueError, match="not the one"):
         other.predict(NEW)
+
+
+@pytest.fixture
+def new_cache(monkeypatch):
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", os.path.abspath("cache"))
+    return "cache"
+
+
+def test_a_copy_that_transformers_cached_is_completed(model, new_cache):
+    from transformers import AutoModel, AutoTokenizer
+
+    for part in (AutoModel, AutoTokenizer):
+        part.from_pretrained(f"sentence-transformers/{SMALL}", cache_dir=new_cache)
+    with pytest.raises(OSError, match="nor whole in the cache"):
+        hub.open_model(SavedName(SMALL))
+    for name in (SMALL, SavedName(SMALL)):
+        encoder = hub.open_model(name)
+        assert [type(layer).__name__ for layer in encoder][1:] == ["Pooling", "Normalize"]
+        assert encoder.max_seq_length == 256
+
+
+def test_a_model_that_lists_no_layers_is_downloaded_only_once(new_cache):
+    name = "distilbert/distilbert-base-uncased"
+    first = hub.open_model(name).encode(NEW["x"])
+    np.testing.assert_allclose(hub.open_model(SavedName(name)).encode(NEW["x"]), first, atol=1e-5)
+
+
+def test_the_docs_way_to_give_a_prefix():
+    page = (Path(__file__).parents[2] / "docs/text.md").read_text(encoding="utf-8")
+    exec(re.search(r'python -c "(.*?)"', page, re.S)[1])
+    plain = hub.open_model("intfloat/e5-small-v2")
+    by_hand = TableClassifier(text_encoder=lambda xs: plain.encode([f"query: {x}" for x in xs]))
+    ssljax.save(TableClassifier(text_encoder="e5").fit(TABLE, Y), "model")
+    expected = by_hand.fit(TABLE, Y).encode(NEW)
+    np.testing.assert_allclose(ssljax.load("model").encode(NEW), expected, atol=1e-3)
 
 
 def test_a_folder_without_its_vocabulary_is_refused(folder):
