@@ -20,6 +20,10 @@ def write(decorate=None, *, top=0, left=0, path="in.xlsx", **options):
             decorate(book, page)
 
 
+def as_table(page, area="A1:D61", **options):
+    page.add_table(area, {"columns": [{"header": name} for name in HEADER], **options})
+
+
 def parts(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}

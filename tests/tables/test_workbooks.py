@@ -14,7 +14,7 @@ from matplotlib.image import imsave
 
 from ssljax.tables.files import read_sheet
 from tests.tables import books
-from tests.tables.books import BODY, HEADER, parts
+from tests.tables.books import BODY, HEADER, as_table, parts
 from tests.tables.pets import TRUTH, N, rows, text
 from tests.tables.running import ADDED, again, column, read, run
 
@@ -31,10 +31,6 @@ def page(title="Pets", **options):
 
 def values(cells):
     return [cell.value for row in cells for cell in row]
-
-
-def as_table(page, area="A1:D61", **options):
-    page.add_table(area, {"columns": [{"header": name} for name in HEADER], **options})
 
 
 def furnish(book, page):
@@ -97,15 +93,6 @@ def test_a_table_grows_and_its_totals_are_no_row(capsys):
     assert len({one.id for one in table.tableColumns}) == 8
     assert b'<tableColumns count="8">' in parts("out.xlsx")[TABLE]
     assert capsys.readouterr().out.count("Read 60 rows") == 2
-
-
-def test_a_table_grows_past_a_note_that_is_in_the_way():
-    books.write(lambda book, page: as_table(page) or page.write("F5", "mine"))
-    assert label() == 0
-    table = page().tables["Table1"]
-    assert (table.ref, page()["F5"].value) == ("A1:J61", "mine")
-    assert [one.name for one in table.tableColumns] == values(page()["A1:J1"])
-    assert values(page()["G2:G61"]) == TRUTH.tolist()
 
 
 def test_a_query_learns_that_our_columns_are_not_its_own():

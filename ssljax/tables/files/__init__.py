@@ -5,17 +5,23 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ssljax.tables.files import delimited
-from ssljax.tables.files.outline import data_rows
+from ssljax.tables.files.outline import columns_beside, data_rows
 from ssljax.tables.files.sheet import NewCells, Sheet
 from ssljax.tables.frames import Columns, plain_name
 
 
-def _without_notes(sheet: Sheet, label: str | None, added: Callable) -> Sheet:
-    if sheet.cells.is_empty():
+def _without_notes(
+    sheet: Sheet, wanted: Collection[str], label: str | None, added: Callable
+) -> Sheet:
+    if sheet.cells.is_empty() or not len(sheet.rows):
         return sheet
-    columns = sheet.cells.drop(added(sheet.cells.to_dict()))[sheet.rows].to_dict()
-    found = [name for name in columns if label and plain_name(name) == plain_name(label)]
-    rows, notes = data_rows(columns, found[0] if found else None)
+    names, ours = sheet.cells.columns, added(sheet.cells.to_dict())
+    label = next((name for name in names if label and plain_name(name) == plain_name(label)), None)
+    asked = set(map(plain_name, wanted)) - {""}
+    sheet.beside = [n for n in columns_beside(sheet, ours, label) if plain_name(n) not in asked]
+    # "Total" may stand in a first column of its own.
+    columns = sheet.cells.drop(*ours, *set(sheet.beside) - {names[0]})[sheet.rows].to_dict()
+    rows, notes = data_rows(columns, label if label in columns else None)
     sheet.rows, notes = sheet.rows[rows], sheet.rows[notes]
     if len(notes):
         numbers = ", ".join(str(sheet.row_number(place)) for place in notes[:8])
@@ -47,10 +53,10 @@ def read_sheet(
         case ".xlsx":
             from ssljax.tables.files.xlsx import reading
 
-            sheet = _without_notes(reading.read(path, wanted, page), label, added)
-        case suffix:
-            separator = separator or ("\t" if suffix == ".tsv" else None)
-            sheet = _without_notes(delimited.read(path, wanted, separator, encoding), label, added)
+            sheet = _without_notes(reading.read(path, wanted, label, page), wanted, label, added)
+        case _:
+            sheet = delimited.read(path, wanted, label, separator, encoding)
+            sheet = _without_notes(sheet, wanted, label, added)
             delimited.check_widths(sheet)
     if sheet.cells.is_empty() or not len(sheet.rows):
         raise ValueError(f"{path} has no rows under its header.")

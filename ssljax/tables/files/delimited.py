@@ -12,13 +12,14 @@ import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.tables.files import quoting
-from ssljax.tables.files.outline import TOP_ROWS, find_header
+from ssljax.tables.files.header import TOP_ROWS, Header, find_header, refuse_data
 from ssljax.tables.files.sheet import NewCells, Sheet, require_room
 from ssljax.tables.frames import as_text, distinct_names
 
 _BYTES_PER_BYTE = 20  # The cells, their features, and the fit.
 _BATCH = 50_000
 _SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\x1f"
 # A table has too few words to tell one old code page from another.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _FORMULA = r"^([=@\t\r].|[-+].*[^-+\d.,eE])"
@@ -38,6 +39,7 @@ class Origin(NamedTuple):
     top: Sequence[str] = ()
     typed: pl.DataFrame = pl.DataFrame()
     widths: np.ndarray = np.empty(0, int)
+    is_tsv: bool = False
 
 
 def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
@@ -58,18 +60,21 @@ def _values(rows: Sequence[str], separator: str) -> list[list[str]]:
     return [quoting.unquoted(cells).to_list() for cells in quoting.split(rows, separator)]
 
 
-def _separator_of(text: str, wanted: Collection[str]) -> str:
-    """The one that finds the header, and gives most rows as many cells as it has."""
-
-    def fitness(separator: str) -> tuple[int, int, int]:
-        top = _values(quoting.records(text[:200_000], separator)[:TOP_ROWS], separator)
-        if not (header := find_header(top, wanted)):
-            return -1, 0, 0
-        has_names, place = header
-        width = len(top[place])
-        return has_names, sum(len(row) == width for row in top[place:]), width
-
-    return max(_SEPARATORS, key=fitness)
+def _layout(
+    text: str, wanted: Collection[str], label: str | None, separators: str
+) -> tuple[str, Header]:
+    """The separator that finds the header, and gives most rows as many cells as it has."""
+    found = []
+    for separator in separators:
+        top = _values(quoting.records(text[:400_000], separator)[: 2 * TOP_ROWS], separator)
+        header = find_header(top, wanted, label) or Header(0, has_names=False, is_wide=False)
+        names = top[header.place] if top else []
+        if "" in names and len(names) > 1:  # One name, and an index or a last separator.
+            header = header._replace(is_wide=True)
+        n_fitting = sum(len(row) == len(names) for row in top[header.place :])
+        fitness = (header.has_names, n_fitting, len(names)) if header.is_wide else ()
+        found.append((fitness, separator, header))
+    return max(found, key=lambda one: one[0])[1:]
 
 
 def _typed(rows: list[str], separator: str, names: list[str]) -> tuple[pl.DataFrame, np.ndarray]:
@@ -85,20 +90,34 @@ def _typed(rows: list[str], separator: str, names: list[str]) -> tuple[pl.DataFr
     return pl.DataFrame(columns), widths
 
 
-def read(path: Path, wanted: Collection[str], separator: str | None, encoding: str | None) -> Sheet:
+def read(
+    path: Path,
+    wanted: Collection[str],
+    label: str | None,
+    separator: str | None,
+    encoding: str | None,
+) -> Sheet:
     """The table under the row that names a ``wanted`` column."""
     require_room(path, _BYTES_PER_BYTE * path.stat().st_size)
     text, encoding = _decoded(path, encoding)
     bom, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
     if not text.strip():
         raise ValueError(f"{path} is empty.")
-    separator = separator or _separator_of(text, wanted)
-    rows = quoting.records(text, separator)
+    note = ["taken as Windows-1252 (see --encoding)"] if encoding == "cp1252" else []
+    is_tsv = path.suffix.lower() == ".tsv"
+    separators = separator or ("\t" if is_tsv else _SEPARATORS)
+    if (usual := quoting.without_backslashes(text, separators)) is not text:
+        note.append("a quote after a backslash is taken as part of its cell")
+    text = usual
+    separator, (place, has_names, is_wide) = _layout(text, wanted, label, separators)
+    rows = quoting.records(text, separator if is_wide else _NO_SEPARATOR)
     after_first = text[len(rows[0]) : len(rows[0]) + 2]
     line_end = next(filter(after_first.startswith, ("\r\n", "\r")), "\n")
-    del text
-    top = _values(rows[:TOP_ROWS], separator)
-    _, place = find_header(top, wanted) or (False, 0)
+    del text, usual
+    rows = rows if is_wide else quoting.as_one_cell(rows, separator)
+    top = _values(rows[: 2 * TOP_ROWS], separator)
+    if not has_names:
+        refuse_data(top, place, place + 1)
     header, names = top[place], distinct_names(top[place])
     body = quoting.without_swallowed_rows(rows[place + 1 :], separator, len(header))
     batches = [
@@ -108,9 +127,8 @@ def read(path: Path, wanted: Collection[str], separator: str | None, encoding: s
     widths = np.concatenate([batch[1] for batch in batches])
     cells = pl.DataFrame([quoting.unquoted(column).fill_null("") for column in typed])
     origin = Origin(
-        separator, encoding, line_end, [bom + rows[0], *rows[1 : place + 1]], typed, widths
+        separator, encoding, line_end, [bom + rows[0], *rows[1 : place + 1]], typed, widths, is_tsv
     )
-    note = ["taken as Windows-1252 (see --encoding)"] if encoding == "cp1252" else []
     return Sheet(cells, header, top[:place], origin, note)
 
 
@@ -172,7 +190,7 @@ def _as_typed(sheet: Sheet, separator: str) -> tuple[list[str], pl.DataFrame]:
 def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO, *, tabs: bool) -> None:
     """Write the sheet and the ``added`` columns, in the style of its own file if it had one."""
     origin = sheet.origin if isinstance(sheet.origin, Origin) else Origin()
-    separator = "\t" if tabs else origin.separator
+    separator = "\t" if tabs else "," if origin.is_tsv else origin.separator
     top, cells = _as_typed(sheet, separator)
     old = cells.to_dict()
     new = [one.values.name for one in added if one.values.name not in old]

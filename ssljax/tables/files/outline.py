@@ -1,54 +1,25 @@
-"""Where the table is on a sheet: its header, and which rows under it are data."""
+"""Which rows and columns under a header are data."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ssljax.inputs.marks import looks_like_a_mark
-from ssljax.tables.files.sheet import as_number, is_filled
+from ssljax.tables.files import likeness
+from ssljax.tables.files.likeness import holds_number
+from ssljax.tables.files.sheet import Sheet, as_number, is_filled
 from ssljax.tables.frames import Columns, as_text, plain_name
 
-TOP_ROWS = 100  # The header is among these.
 _MOST_HEADINGS, _MOST_NOTES = 2, 50
 _SAMPLE = 500
 _SUBTOTAL = r"(?i)^\s*(sub-?total|grand total)\W*$"
 _SUMMARY = re.compile(
     r"(totals?|sum|average|avg|mean|median|count|m(in|ax)(imum)?|sd|std)[.:]?|(source|note)s?:.*"
 )
-_GAP = re.compile(r"none|missing|[-+]?inf|#.+[!?]")
-
-
-def _header_among(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> int | None:
-    """The first row that names a ``wanted`` column and another, or with none wanted, any two.
-
-    A comment, or one that is far narrower than a later such row, is a line about the table.
-    """
-    names, widths = {plain_name(name) for name in wanted} - {""}, {}
-    comments: set[int] = set()
-    for number, row in enumerate(rows):
-        filled = [plain_name(cell) for cell in row if cell is not None and str(cell).strip()]
-        if len(filled) > 1 and (not names or names.intersection(filled)):
-            widths[number] = len(filled)
-            comments |= {number} if filled[0].startswith("# ") else set()
-    wide = [number for number, width in widths.items() if 2 * width > max(widths.values())]
-    return min(wide, key=lambda number: number in comments, default=None)
-
-
-def find_header(
-    rows: Sequence[Sequence[Any]], wanted: Collection[str], *groups: Sequence[int]
-) -> tuple[bool, int] | None:
-    """Whether the header names a ``wanted`` column, and its place among the ``rows``.
-
-    If ``groups`` of places are given, only those are searched, and earlier groups first.
-    """
-    for has_names, names in ((True, wanted), (False, ())):
-        for places in groups or [range(len(rows))]:
-            if (found := _header_among((rows[n] for n in places), names)) is not None:
-                return has_names, places[found]
-    return None
 
 
 class _Row(NamedTuple):
@@ -80,18 +51,12 @@ class _Row(NamedTuple):
         return has_numbers and is_bare and not self.n_numbers
 
 
-def _holds_number(text: pl.Series) -> np.ndarray:
-    """True for 12, $5, 12 kg and dates; not for "m2" or a sentence."""
-    found = text.str.contains(r"(?:^|[^\pL\d^])\d") & (text.str.count_matches(r"\pL") <= 5)
-    return found.fill_null(False).to_numpy()
-
-
 def _numeric(features: Columns, rows: np.ndarray) -> list[str]:
     """The columns that mostly hold numbers."""
     sample = rows[:: max(1, len(rows) // _SAMPLE)]
     texts = ((name, as_text(column[sample])) for name, column in features.items())
     return [
-        n for n, text in texts if _holds_number(text).sum() > max(2, 0.6 * is_filled(text).sum())
+        n for n, text in texts if holds_number(text).sum() > max(2, 0.6 * is_filled(text).sum())
     ]
 
 
@@ -110,8 +75,8 @@ def _describe_row(features: Columns, numeric: list[str], row: int) -> _Row:
     }
     filled = [cell for cell in cells.values() if cell and not looks_like_a_mark(cell)]
     text = pl.Series([cells[name] for name in numeric if cells[name]], dtype=pl.String)
-    is_number = _holds_number(text)
-    words = [c for c in text.filter(~is_number) if not (looks_like_a_mark(c) or _GAP.fullmatch(c))]
+    is_number = holds_number(text)
+    words = [c for c in text.filter(~is_number) if not likeness.is_gap(c)]
     texts = (
         c for n, c in features.items() if n not in numeric and c.dtype == pl.String and cells[n]
     )
@@ -132,15 +97,21 @@ def _adds_up(columns: Iterable[pl.Series], above: np.ndarray, row: int) -> bool:
 
 
 def _without_edges(
-    features: Columns, rows: np.ndarray, usual: float, sure: np.ndarray
+    columns: Columns, features: Columns, rows: np.ndarray, usual: float, sure: np.ndarray
 ) -> np.ndarray:
     """``rows`` without the headings at their top and the notes at their end."""
     numeric = _numeric(features, rows)
     start, stop = 0, len(rows)
-    while start < min(_MOST_HEADINGS, stop) and not sure[rows[start]]:
-        if not _describe_row(features, numeric, int(rows[start])).is_heading():
+    some = islice(columns.values(), likeness.N_COMPARED)
+    top = list(zip(*(column[rows[: likeness.N_COMPARED]] for column in some), strict=True))
+    for place, row in enumerate(rows[:_MOST_HEADINGS].tolist()):
+        first = _describe_row(features, numeric, row)
+        if sure[row] or first.n_numbers:
             break
-        start += 1
+        if first.is_heading() or likeness.is_heading([top[place], *top[_MOST_HEADINGS:]]):
+            start = place + 1
+        elif first.is_like_others:
+            break
     # Notes may be parted from the table by an empty row. So may groups of data, but they are long.
     parted = np.flatnonzero(np.diff(rows) > 1) + 1
     parted = parted[parted >= max(stop - _MOST_NOTES, stop / 2)]
@@ -179,7 +150,32 @@ def data_rows(columns: Columns, label: str | None) -> tuple[np.ndarray, np.ndarr
         sure = is_labelled & (n_alike.to_series().to_numpy() > is_data)
     rows = np.flatnonzero(is_data | sure)
     if len(rows):
-        rows = _without_edges(features, rows, float(np.median(n_filled[rows])), sure)
+        rows = _without_edges(columns, features, rows, float(np.median(n_filled[rows])), sure)
     return rows, np.setdiff1d(
         np.flatnonzero((n_filled > 0) | is_labelled), rows, assume_unique=True
     )
+
+
+def columns_beside(sheet: Sheet, ours: Collection[str], label: str | None) -> list[str]:
+    """The columns of notes. They have no name, or are set apart, and do not run along the table."""
+    blocks: list[list[str]] = []
+    unnamed, last = [], -1
+    for number, typed, cells in zip(sheet.column_numbers(), sheet.header, sheet.cells, strict=True):
+        is_named = bool(str(typed).strip())
+        if cells.name not in ours and (is_named or is_filled(cells).any()):
+            blocks += [[]] * (number > last + 1)
+            blocks[-1] += [cells.name] * (cells.name != label)
+            unnamed += [cells.name] * (not is_named)
+            last = number
+    if len(blocks) < 2 and not unnamed:
+        return []
+    filled = {name: is_filled(sheet.cells[name])[sheet.rows] for one in blocks for name in one}
+    nothing = np.zeros(len(sheet.rows), int)
+    counts = max((sum((filled[name] for name in one), nothing) for one in blocks), key=np.sum)
+    rows = np.flatnonzero(2 * counts >= counts.max())  # Those of the table, without its notes.
+    end = rows[len(rows) * 3 // 4 :]
+    found = {name for name in unnamed if 2 * filled[name][rows].sum() < len(rows)}
+    for group in [*blocks, *([name] for name in unnamed)]:
+        if not any(filled[name][end].any() for name in group):
+            found.update(group)
+    return [name for name in filled if name in found]

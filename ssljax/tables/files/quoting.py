@@ -13,6 +13,28 @@ _QUOTED = r' *"(?:[^"]|"")*" *'
 _LINE_END = re.compile(r"\r\n?|\n")
 _NUMBER = re.compile(r" *[-+]?[\d.,]*\d *")
 _NEIGHBOURS = 20
+_WINDOW = 50_000
+
+
+def without_backslashes(text: str, separators: str) -> str:
+    r"""With ``""`` for each ``\"`` in a quoted cell, if that leaves fewer stray quotes.
+
+    It does not in ``"C:\new\"``, or where JSON is quoted in the usual way.
+    """
+    if (first := text.find('\\"')) < 0:
+        return text
+    edge = f"[^{re.escape(separators)}\r\n]"
+    usual, escaped = (
+        re.compile(rf'(?<!{edge}) *+"(?:{inner}|"")*+" *(?!{edge})', re.DOTALL)
+        for inner in ('[^"]++', r'[^"\\]++|\\.')
+    )
+
+    def doubled(cell: re.Match[str]) -> str:
+        return re.sub(r'(\\\\)|\\"', lambda found: found[1] or '""', cell[0])
+
+    near = text[max(first - _WINDOW, 0) : first + _WINDOW]
+    before, after = (usual.sub("", one).count('"') for one in (near, escaped.sub(doubled, near)))
+    return escaped.sub(doubled, text) if after < before else text
 
 
 def records(text: str, separator: str) -> list[str]:
@@ -60,6 +82,12 @@ def quoted(cells: pl.Series, separator: str) -> pl.Series:
     return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needs, cells)
 
 
+def as_one_cell(rows: Sequence[str], separator: str) -> list[str]:
+    """The rows, with quotes around those that the separator would split."""
+    text = pl.Series(rows, dtype=pl.String)
+    return quoted(text, separator).zip_with(split(rows, separator).list.len() > 1, text).to_list()
+
+
 def without_swallowed_rows(rows: list[str], separator: str, width: int) -> list[str]:
     """Undo what two stray quotes did, as in ``"so`` on one line and ``12"`` on a later one.
 
@@ -73,7 +101,7 @@ def without_swallowed_rows(rows: list[str], separator: str, width: int) -> list[
         and all(line.count(separator) >= width - 1 for line in _LINE_END.split(row) if line)
         and (lines := _LINE_END.split(row))
     }
-    if not spanning:
+    if not spanning or width == 1:
         return rows
     others = [row for number, row in enumerate(rows[:1000]) if number not in spanning and row]
     usual = [cells for cells in split(others[:_NEIGHBOURS], separator) if len(cells) == width]

@@ -37,6 +37,8 @@ class Sheet:
         Anything about the reading that the user should see.
     rows
         The places in ``cells`` of the rows of data.
+    beside
+        The columns of ``cells`` that hold notes, and are no part of the table.
     """
 
     cells: pl.DataFrame
@@ -45,6 +47,7 @@ class Sheet:
     origin: Any = None
     note: list[str] = field(default_factory=list)
     rows: np.ndarray = field(init=False)
+    beside: list[str] = field(init=False, default_factory=list)
 
     def __post_init__(self) -> None:
         self.rows = np.arange(len(self.cells))
@@ -52,6 +55,10 @@ class Sheet:
     def row_number(self, place: int) -> int:
         """What a spreadsheet calls the row at this place in ``cells``; -1 is the header."""
         return len(self.above) + 2 + int(place)
+
+    def column_numbers(self) -> list[int]:
+        """Where each column of ``cells`` stands, from 1."""
+        return list(range(1, self.cells.width + 1))
 
     def columns(self) -> Columns:
         """The rows of data."""

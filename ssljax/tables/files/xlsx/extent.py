@@ -1,15 +1,15 @@
-"""What a workbook itself says is not data: other Excel tables, totals, headings, spare formulas."""
+"""What a workbook itself says is not data: other tables, totals, headings, spare formulas."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ssljax.tables.files.xlsx.markup import Area, Grid
+from ssljax.tables.files.xlsx.markup import MOST_ROWS, Area, Grid
 
 
 class Tables(NamedTuple):
-    """The ``header`` row's number, the ``part`` and range of its Excel table, and the others."""
+    """The ``header`` row's number, the ``part`` and range of its own table, and the others."""
 
     header: int
     part: str | None
@@ -17,20 +17,39 @@ class Tables(NamedTuple):
     others: list[Area]
 
     @classmethod
-    def of(cls, areas: Mapping[str, Area], header: int, named: Sequence[int]) -> "Tables":
-        """Ours begins at the header, and holds one of the ``named`` columns if there are any."""
-        for part, area in sorted(areas.items(), key=lambda pair: pair[1]):
-            if area.top == header and (
-                not named or any(area.left <= c <= area.right for c in named)
-            ):
-                return cls(header, part, area, [one for one in areas.values() if one != area])
-        return cls(header, None, None, [])
+    def of(
+        cls,
+        tables: Mapping[str, Area],
+        pivots: Mapping[str, Area],
+        rows: range,
+        headings: Mapping[int, bool],
+    ) -> "Tables":
+        """Ours is at the top of the ``rows``, and about as high, or has all the wanted headings.
 
-    def is_beside(self, column: int) -> bool:
+        ``headings`` says for each column that has one whether it is wanted.
+        """
+
+        areas = {**tables, **pivots}
+
+        def rank(part: str) -> tuple[bool, bool, bool]:
+            area = areas[part]
+            inside = [headings[c] for c in headings if area.left <= c <= area.right]
+            is_high = part in tables and 4 * (area.bottom + 1 - area.top) > 3 * len(rows)
+            has_all = 0 < sum(inside) == sum(headings.values())
+            return has_all or (is_high and any(inside)), is_high, len(inside) == len(headings)
+
+        near = [p for p in sorted(areas, key=areas.__getitem__) if areas[p].top <= rows[0] + 1]
+        near = [p for p in near if areas[p].bottom >= rows[0] and any(rank(p))]
+        part = max(near, key=rank, default=None)
+        own = areas[part] if part else None
+        return cls(rows[0], part, own, [one for one in areas.values() if one != own])
+
+    def is_beside(self, column: int, heading: Any) -> bool:
         """Whether a column belongs to another table, and not to ours."""
-        if self.own is None or self.own.left <= column <= self.own.right:
+        if self.own and self.own.left <= column <= self.own.right:
             return False
-        cells = self.own._replace(left=column, right=column)
+        # Under a heading, a table that begins far down is one below the data.
+        cells = Area(self.header, column, MOST_ROWS if heading == "" else self.header + 3, column)
         return any(map(cells.meets, self.others))
 
 

@@ -78,9 +78,16 @@ def letters(column: int) -> bytes:
 
 
 def escaped(text: str) -> bytes:
-    """Text for a cell or a name. What XML cannot hold is written as Excel does: _x001B_."""
+    """Text for a cell. What XML cannot hold is written as Excel does: _x001B_."""
     text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
     return escape(text, {'"': "&quot;", "\r": "&#13;"}).encode()
+
+
+def escaped_name(text: str) -> bytes:
+    """Text for an attribute, in which XML would turn a line break or a tab into a space."""
+    return re.sub(rb"[\t\n]", lambda c: b"_x%04x_" % ord(c[0]), escaped(text)).replace(
+        b"&#13;", b"_x000d_"
+    )
 
 
 def tags(name: bytes) -> re.Pattern[bytes]:
@@ -95,6 +102,11 @@ def _attribute(name: bytes) -> re.Pattern[bytes]:
 def attribute(tag: bytes, name: bytes) -> bytes | None:
     """The value of an attribute."""
     return found[2] if (found := _attribute(name).search(tag)) else None
+
+
+def areas(xml: bytes, element: bytes) -> list[Area]:
+    """The range of each such element."""
+    return [Area.of(attribute(tag[0], b"ref")) for tag in tags(element).finditer(xml)]
 
 
 def with_attribute(tag: bytes, name: bytes, value: bytes | None) -> bytes:
@@ -169,6 +181,10 @@ class Grid:
 
     def merged(self) -> list[Area]:
         """The ranges of merged cells."""
-        return [
-            Area.of(attribute(tag[0], b"ref")) for tag in tags(b"mergeCell").finditer(self.tail)
-        ]
+        return areas(self.tail, b"mergeCell")
+
+    def arrays(self) -> list[Area]:
+        """The ranges that one formula fills, as when it spills."""
+        pattern = rb"""<%bf\s[^>]*\bt\s*=\s*["'](?:array|dataTable)[^>]*>""" % self.prefix
+        found = (Area.of(attribute(tag, b"ref")) for tag in re.findall(pattern, self.xml))
+        return [area for area in found if area[:2] != area[2:]]

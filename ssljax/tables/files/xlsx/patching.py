@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ssljax.tables.files.sheet import NewCells, is_filled
-from ssljax.tables.files.xlsx import markup, ranges, recalculation
-from ssljax.tables.files.xlsx.markup import Area, Grid
+from ssljax.tables.files.sheet import NewCells
+from ssljax.tables.files.xlsx import markup, ranges, recalculation, room
+from ssljax.tables.files.xlsx.markup import Grid
 from ssljax.tables.files.xlsx.reading import Worksheet
 
 _EMPTY = b"/>"
@@ -30,45 +30,6 @@ def _content(value: Any, prefix: bytes) -> bytes:
 def _contents(values: Iterable[Any], prefix: bytes) -> list[bytes]:
     known: dict[Any, bytes] = {}
     return [known.get(v) or known.setdefault(v, _content(v, prefix)) for v in values]
-
-
-def _free_columns(page: Worksheet, count: int) -> range:
-    """The first ``count`` columns beside the table that hold nothing in its rows."""
-    origin = page.origin
-    top, bottom = page.row_number(-1), page.row_number(page.rows[-1])
-    taken, last = set(), 0
-    for column, name, cells in zip(origin.column_numbers, page.header, page.cells, strict=True):
-        n_filled = is_filled(cells[: page.rows[-1] + 1]).sum()
-        if name != "" or n_filled:
-            taken.add(column)
-        # A note at the side is not part of the table.
-        if 2 * n_filled > len(page.rows) or (name != "" and (n_filled or column == last + 1)):
-            last = int(column)
-    blocks = [*origin.grid.merged(), *origin.tables().values(), *_formulas(page, last)]
-    for first in range(last + 1, markup.MOST_COLUMNS - count + 2):
-        area = Area(top, first, bottom, first + count - 1)
-        if taken.isdisjoint(columns := range(first, first + count)) and not any(
-            map(area.meets, blocks)
-        ):
-            return columns
-    raise ValueError(f"Sheet {origin.title!r} has no room for {count} columns. Write CSV.")
-
-
-def _formulas(page: Worksheet, last: int) -> list[Area]:
-    """The cells right of column ``last`` whose formulas show nothing."""
-    grid = page.origin.grid
-    if not re.search(b"<%bf[ >]" % grid.prefix, grid.xml):
-        return []
-    rows = range(
-        *np.searchsorted(grid.numbers, [page.row_number(-1), page.row_number(page.rows[-1]) + 1])
-    )
-    wide = (
-        row for row in rows if grid.last_column(int(grid.starts[row]), int(grid.stops[row])) > last
-    )
-    columns = {
-        c.column for row in wide for c in grid.cells(row) if c.column > last and c.has_formula
-    }
-    return [Area(1, column, markup.MOST_ROWS, column) for column in columns]
 
 
 def _row_with(
@@ -104,12 +65,12 @@ def _style(cell: markup.Cell) -> bytes:
 def changed_parts(page: Worksheet, added: Sequence[NewCells]) -> dict[str, bytes]:
     """The sheet with the ``added`` columns, and the tables and filters that grow to hold them."""
     origin, grid = page.origin, page.origin.grid
-    place = dict(zip(page.cells.columns, origin.column_numbers.tolist(), strict=True))
+    place = dict(zip(page.cells.columns, page.column_numbers(), strict=True))
     names = [one.values.name for one in added if one.values.name not in place]
-    headings = dict(zip(_free_columns(page, len(names)) if names else (), names, strict=True))
+    headings = dict(zip(room.free_columns(page, len(names)) if names else (), names, strict=True))
     place |= {name: column for column, name in headings.items()}
     columns = [place[one.values.name] for one in added]
-    grown = ranges.grow(page, headings, max(columns))
+    grown = ranges.grow(page, headings, columns)
 
     top = int(np.searchsorted(grid.numbers, page.row_number(-1)))
     style = _style([cell for cell in grid.cells(top) if cell.has_value][-1])

@@ -1,11 +1,23 @@
 """Grow a table or a filter over our columns, so that sorting keeps rows and answers together."""
 
 import re
+from collections.abc import Sequence
+from itertools import chain, count
 from typing import NamedTuple
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.xlsx.markup import Area, attribute, escaped, tags, with_attribute
+from ssljax.tables.files.xlsx import room
+from ssljax.tables.files.xlsx.markup import (
+    Area,
+    attribute,
+    escaped_name,
+    letters,
+    tags,
+    with_attribute,
+)
 from ssljax.tables.files.xlsx.reading import Origin, Worksheet
+
+_LONGEST_NAME = 255
 
 
 class Changes(NamedTuple):
@@ -33,8 +45,8 @@ def _with_children(xml: bytes, parent: bytes, children: list[bytes]) -> bytes:
     """``children``, each without its "<" and prefix, at the end of the element that counts them."""
     if not (tag := tags(parent).search(xml)):
         return xml
-    count = attribute(tag[0], b"count")
-    opening = with_attribute(tag[0], b"count", count and b"%d" % (int(count) + len(children)))
+    size = attribute(tag[0], b"count")
+    opening = with_attribute(tag[0], b"count", size and b"%d" % (int(size) + len(children)))
     end = xml.index(b"</%b%b" % (tag[1], parent))
     new = b"".join(b"<" + tag[1] + child for child in children)
     return xml[: tag.start()] + opening + xml[tag.end() : end] + new + xml[end:]
@@ -52,7 +64,7 @@ def _with_columns(origin: Origin, part: str, area: Area, names: list[str]) -> di
     ids = range(first := _next_id(table, b"tableColumn"), first + len(names))
     columns = [
         b'tableColumn id="%d" name="%b"/>' % one
-        for one in zip(ids, map(escaped, names), strict=True)
+        for one in zip(ids, map(escaped_name, names), strict=True)
     ]
     for query_part in origin.package.linked(part, "queryTable"):
         query = origin.package.read(query_part)
@@ -108,37 +120,64 @@ def _unhidden(head: bytes, left: int, right: int) -> bytes:
     return re.sub(rb"<((?:\w+:)?cols)>\s*</\1>", b"", tags(b"col").sub(split, head))
 
 
-def grow(page: Worksheet, headings: dict[int, str], right: int) -> Changes:
-    """What else changes when our columns, some with new ``headings``, end at ``right``."""
-    origin, row, new = page.origin, page.row_number(-1), list(headings)
-    header = Area(row, int(origin.column_numbers[0]), row, right)
-    parts, tables = {}, origin.tables()
-    ours = sorted((a.left, part) for part, a in tables.items() if a.meets(header) and a.top == row)
-    if ours and (area := tables[part := ours[0][1]]).right < right:
-        beside = Area(area.top, area.right + 1, area.bottom, right)
-        if any(map(beside.meets, [*tables.values(), *origin.grid.merged()])):
+def _names(page: Worksheet, area: Area, right: int, new: dict[int, str]) -> dict[int, str]:
+    """A table's further columns need names that are text, and differ in more than letter case."""
+    typed = dict(zip(page.column_numbers(), map(str, page.header), strict=True)) | new
+    taken = {typed.get(column, "").casefold() for column in range(area.left, area.right + 1)}
+    spelt, names = {name.casefold() for name in typed.values()}, {}
+    for column in range(area.right + 1, right + 1):
+        name = typed.get(column) or f"Column{column}"
+        spellings = chain([name], (f"{name}.{number}" for number in count(1)))
+        # A name of our making gives way to any heading.
+        free = (one for one in spellings if one == typed.get(column) or one.casefold() not in spelt)
+        names[column] = next(one for one in free if one.casefold() not in taken)
+        taken.add(names[column].casefold())
+        if typed.get(column) and names[column] != name:
             warn(
-                f"The table on sheet {origin.title!r} cannot grow to hold the answers, since "
-                "another table or a merged cell is in the way. Sorting it would part rows from "
-                "answers.",
+                f"The heading {name!r} on sheet {page.origin.title!r} is now {names[column]!r}: "
+                "the names in an Excel table must differ in more than letter case.",
                 TableReadingWarning,
             )
-        else:
-            # Each column of a table needs a name of its own, as text.
-            typed = dict(zip(origin.column_numbers.tolist(), page.header, strict=True)) | headings
-            distinct = (
-                dict(zip(origin.column_numbers.tolist(), page.cells.columns, strict=True))
-                | headings
+    return names
+
+
+def _in_the_way(page: Worksheet, last: int, right: int, *, of_table: bool) -> set[int]:
+    """The columns after ``last`` over which a range cannot grow to reach ``right``."""
+    if right <= last:
+        return set()
+    found = room.taken_columns(page, last + 1, right)
+    if of_table:  # Its headings cannot be formulas, or long.
+        grid = page.origin.grid
+        cells = grid.cells(int(grid.numbers.searchsorted(page.row_number(-1))))
+        found |= {cell.column for cell in cells if cell.has_formula}
+        headings = zip(page.column_numbers(), page.header, strict=True)
+        found |= {column for column, name in headings if len(str(name)) > _LONGEST_NAME}
+    return {column for column in found if last < column <= right}
+
+
+def grow(page: Worksheet, new: dict[int, str], ours: Sequence[int]) -> Changes:
+    """What else changes when ``ours`` are written, those that are ``new`` under these headings."""
+    origin, row, right = page.origin, page.row_number(-1), max(ours)
+    parts: dict[str, bytes] = {}
+    tail, headings = origin.grid.tail, new
+    last = max((column for column in room.data_columns(page) if column < min(ours)), default=right)
+    plain = Area(row, 1, row, last)
+    ranges = room.sorted_ranges(page)
+    for part, area in (ranges or {None: plain}).items():
+        if blocked := _in_the_way(page, area.right, right, of_table=bool(part)):
+            warn(
+                f"Sorting the table on sheet {origin.title!r} would part rows from answers: it "
+                f"cannot reach them over what is in column {letters(min(blocked)).decode()}. Move "
+                "that away, and run the command again.",
+                TableReadingWarning,
             )
-            between = range(area.right + 1, right + 1)
-            names = {c: distinct[c] if typed.get(c, "") != "" else f"Column{c}" for c in between}
-            headings = headings | {c: name for c, name in names.items() if name != typed.get(c)}
-            parts = _with_columns(origin, part, area, list(names.values()))
-    head = _widened(origin.grid.head, b"dimension", header, right)
-    if new:
-        head = _unhidden(head, min(new), max(new))
-    tail = _widened(origin.grid.tail, b"autoFilter", header, right)
-    if tail != origin.grid.tail:
-        tail = _widened(tail, b"sortState", header._replace(bottom=row + 1), right)
-        parts |= _with_wider_filter_name(origin, header, right)
-    return Changes(parts, head, tail, headings)
+        elif part and area.right < right:
+            names = _names(page, area, right, new)
+            typed = dict(zip(page.column_numbers(), page.header, strict=True))
+            headings = new | {c: name for c, name in names.items() if name != typed.get(c)}
+            parts |= _with_columns(origin, part, area, list(names.values()))
+        elif ranges and not part:
+            tail = _widened(tail, b"autoFilter|sortState", area, right)
+            parts |= _with_wider_filter_name(origin, area, right)
+    head = _widened(origin.grid.head, b"dimension", plain, right)
+    return Changes(parts, _unhidden(head, min(new), max(new)) if new else head, tail, headings)

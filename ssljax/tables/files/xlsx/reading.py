@@ -1,7 +1,7 @@
 """The table in a workbook. calamine reads the values, and formulas give their stored results."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -12,7 +12,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.outline import TOP_ROWS, find_header
+from ssljax.tables.files.header import Header, find_header, refuse_data
 from ssljax.tables.files.sheet import Sheet, require_room
 from ssljax.tables.files.xlsx import extent, markup
 from ssljax.tables.files.xlsx.markup import Area, Grid
@@ -37,13 +37,21 @@ class Origin(NamedTuple):
     def title(self) -> str:
         return self.tab.title
 
+    def _areas(self, kind: str, element: bytes) -> dict[str, list[Area]]:
+        parts = self.package.linked(self.tab.part, kind)
+        return {part: markup.areas(self.package.read(part), element) for part in parts}
+
     def tables(self) -> dict[str, Area]:
         """The part and the range of each Excel table on the sheet."""
-        parts = self.package.linked(self.tab.part, "table")
-        found = {part: markup.tags(b"table").search(self.package.read(part)) for part in parts}
-        return {
-            part: Area.of(markup.attribute(tag[0], b"ref")) for part, tag in found.items() if tag
-        }
+        return {part: one[0] for part, one in self._areas("table", b"table").items() if one}
+
+    def pivots(self) -> dict[str, Area]:
+        """The same of each pivot table."""
+        return {part: one[0] for part, one in self._areas("pivotTable", b"location").items() if one}
+
+    def comments(self) -> list[Area]:
+        """The cells that have one."""
+        return [cell for one in self._areas("comments", b"comment").values() for cell in one]
 
 
 @dataclass
@@ -54,6 +62,9 @@ class Worksheet(Sheet):
 
     def row_number(self, place: int) -> int:
         return int(self.origin.row_numbers[place + 1])
+
+    def column_numbers(self) -> list[int]:
+        return self.origin.column_numbers.tolist()
 
     def columns(self) -> Columns:
         """The rows of data. A note under a column of numbers does not make them text."""
@@ -121,14 +132,17 @@ def _values(package: Package, tab: Tab) -> tuple[list[list[Any]], Origin]:
     return rows, Origin(package, tab, grid, row_numbers[: len(rows)], column_numbers[:width])
 
 
-def _header_places(origin: Origin, n_rows: int) -> Iterator[list[int]]:
-    """Where to look for the header: at the tops of Excel's tables, and then in the first rows."""
-    of_tables = [area.top for area in origin.tables().values()]
-    for numbers in (of_tables, origin.grid.numbers[:TOP_ROWS]):
-        yield [int(n) for n in np.searchsorted(origin.row_numbers, numbers) if n < n_rows]
+def _heights(origin: Origin) -> dict[int, int]:
+    """For each Excel table, the place of its header among the rows, and its height."""
+    areas = sorted(origin.tables().values())
+    tops = np.searchsorted(origin.row_numbers, [area.top for area in areas]).tolist()
+    found = zip(tops, areas, strict=True)
+    return {n: a.bottom + 1 - a.top for n, a in found if n < len(origin.row_numbers)}
 
 
-def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple[list, Origin, int]:
+def _find(
+    package: Package, wanted: Collection[str], label: str | None, title: str | None
+) -> tuple[list, Origin, Header]:
     """The first sheet with the header. Hidden sheets, pivot tables and short lists come last."""
     tabs = package.tabs()
     if title is not None:
@@ -136,18 +150,19 @@ def _find(package: Package, wanted: Collection[str], title: str | None) -> tuple
         if not (tabs := [tab for tab in tabs if tab.title.casefold() == title.casefold()]):
             raise ValueError(f"{package.path} has no sheet {title!r}, only {titles}.")
     tabs.sort(key=lambda tab: (not tab.is_visible, bool(package.linked(tab.part, "pivotTable"))))
-    best, best_rank = None, (False, False, False)
+    best, best_rank = None, (False,) * 4
     for tab in tabs:
         rows, origin = _values(package, tab)
-        if header := find_header(rows, wanted, *_header_places(origin, len(rows))):
-            has_names, place = header
-            is_list = sum(cell != "" for cell in rows[place]) == 2 and len(rows) - place < _LIST
-            if (rank := (has_names, tab.is_visible, not is_list)) > best_rank or not best:
-                best, best_rank = (rows, origin, place), rank
+        if header := find_header(rows, wanted, label, _heights(origin)):
+            place = header.place
+            is_list = sum(cell != "" for cell in rows[place]) <= 2 and len(rows) - place < _LIST
+            rank = (header.has_names, tab.is_visible, not is_list, header.is_wide)
+            if rank > best_rank or not best:
+                best, best_rank = (rows, origin, header), rank
         if all(best_rank):
             break
     if best is None:
-        raise ValueError(f"{package.path} has no table with two columns or more.")
+        raise ValueError(f"{package.path} is empty.")
     return best
 
 
@@ -180,15 +195,17 @@ def _warn_of_formulas(origin: Origin) -> None:
             return
 
 
-def read(path: Path, wanted: Collection[str], title: str | None) -> Worksheet:
+def read(path: Path, wanted: Collection[str], label: str | None, title: str | None) -> Worksheet:
     """The table on the sheet of that ``title``, or on the first that has a ``wanted`` column."""
     try:
         package = Package(path)
-        rows, origin, place = _find(package, wanted, title)
+        rows, origin, (place, has_names, _) = _find(package, wanted, label, title)
     except (*DAMAGED, CalamineError) as error:
         raise ValueError(
             f"{path} is not a whole xlsx workbook, or has a password ({error})."
         ) from None
+    if not has_names and place not in _heights(origin):
+        refuse_data(rows, place, origin.row_numbers[place])
     _fill_merged(rows, origin, place)
     _warn_of_formulas(origin)
     above = [[_shown(cell) for cell in row] for row in rows[:place]]
@@ -196,16 +213,17 @@ def read(path: Path, wanted: Collection[str], title: str | None) -> Worksheet:
     del rows
     origin = origin._replace(row_numbers=origin.row_numbers[place:])
     names = {plain_name(name) for name in wanted}
-    named = [
-        c
-        for c, cells in zip(origin.column_numbers, columns, strict=True)
-        if plain_name(cells[0]) in names
-    ]
-    tables = extent.Tables.of(origin.tables(), int(origin.row_numbers[0]), named)
+    tops = dict(zip(origin.column_numbers.tolist(), (one[0] for one in columns), strict=True))
+    tables = extent.Tables.of(
+        origin.tables(),
+        origin.pivots(),
+        range(origin.row_numbers[0], origin.row_numbers[0] + len(origin.row_numbers)),
+        {column: plain_name(top) in names for column, top in tops.items() if top != ""},
+    )
     used = [
         n
-        for n, column in enumerate(columns)
-        if column.count("") < len(column) and not tables.is_beside(origin.column_numbers[n])
+        for n, (column, top) in enumerate(zip(columns, tops.items(), strict=True))
+        if column.count("") < len(column) and not tables.is_beside(*top)
     ]
     header = [_shown(columns[n][0]) for n in used]
     cells, mixed = {}, {}
