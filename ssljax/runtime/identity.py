@@ -5,6 +5,8 @@ import hashlib
 import inspect
 import os
 import platform
+import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,14 +46,20 @@ def settings() -> str:
     return repr((shaping, os.environ.get("XLA_FLAGS"), os.environ.get("LIBTPU_INIT_ARGS")))
 
 
-def _machine(device: Any) -> tuple:
+def _processor() -> str:
+    if platform.system() == "Darwin":  # There Python calls every chip "arm" or "i386".
+        ask = shutil.which("sysctl") or "/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"
+        return subprocess.run(ask, capture_output=True, check=True, text=True).stdout
     info = Path("/proc/cpuinfo")
     first = info.read_text().split("\n\n")[0].splitlines() if info.exists() else []
     wanted = ("model name", "flags", "Features", "CPU part")
-    processor = [line for line in first if line.startswith(wanted)] or platform.processor()
+    return "\n".join(line for line in first if line.startswith(wanted)) or platform.processor()
+
+
+def _machine(device: Any) -> tuple:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     card = str(device), device.device_kind, device.client.platform_version
-    return platform.system(), platform.machine(), processor, cores, card
+    return platform.system(), platform.machine(), _processor(), cores, card
 
 
 def _words(value: Any) -> Iterator[str]:
@@ -89,11 +97,11 @@ def _our_name(value: Any) -> str:
 def entry_name(signature: tuple, device: Any) -> str | None:
     """The name of the program with this signature, or None if it must not be kept on disk."""
     try:
-        words = list(_words(signature))
+        words, machine = list(_words(signature)), _machine(device)
         # After an edit, a reloaded module may be newer than the source that was read at import.
         if not _FILES or _source_files() != _FILES:
             return None
-    except (NotOurs, OSError):
+    except (NotOurs, OSError, subprocess.CalledProcessError):
         return None
     versions = [library.__version__ for library in (jax, jaxlib, np, optax)], sys.version
-    return hashlib.sha256(repr((_SOURCE, versions, _machine(device), words)).encode()).hexdigest()
+    return hashlib.sha256(repr((_SOURCE, versions, machine, words)).encode()).hexdigest()

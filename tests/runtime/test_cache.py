@@ -195,6 +195,21 @@ def test_whatever_shapes_a_program_gives_it_another_entry(compiles, monkeypatch)
     assert not compiles()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="a shell script stands in for sysctl")
+def test_two_kinds_of_mac_share_no_entry(tmp_path, monkeypatch):
+    def name_on(answer):
+        script = f'#!/bin/sh\n[ "$*" = "-n machdep.cpu.brand_string" ] && {answer}'
+        (tmp_path / "sysctl").write_text(script)
+        (tmp_path / "sysctl").chmod(0o755)
+        return identity.entry_name(("signature",), jax.devices()[0])
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name, value in {"system": "Darwin", "machine": "arm64", "processor": "arm"}.items():
+        monkeypatch.setattr(identity.platform, name, lambda value=value: value)
+    assert name_on("echo Apple M1") == name_on("echo Apple M1") != name_on("echo Apple M4")
+    assert name_on("false") is None
+
+
 def test_an_edit_to_our_source_meets_no_stale_program(tmp_path):
     """In a copy of the package: during the process that saw the old source, and in the next."""
 
