@@ -53,7 +53,7 @@ def texts_with(part, every):
 @pytest.mark.parametrize(
     ("part", "every"),
     [(part, every) for part in (";", ",", "|", "\t") for every in (3, 30)]
-    + [("; ", 1), (", ", 1), (", and, ", 2), (", text, ", 7)],
+    + [("; ", 1), (", ", 1), ("|", 1), (", and, ", 2), (", text, ", 7)],
 )
 def test_one_column_of_texts_stays_one(part, every, name, separator, quoting, wanted):
     lines = ["text", *(texts := texts_with(part, every))]
@@ -63,6 +63,12 @@ def test_one_column_of_texts_stays_one(part, every, name, separator, quoting, wa
     Path(name).write_text(typed)
     sheet = read_sheet(Path(name), wanted, label="kind")
     assert {n: cells.to_list() for n, cells in sheet.columns().items()} == {"text": texts}
+
+
+def test_one_column_may_have_decimal_commas_or_a_comma_in_its_name():
+    for lines in (["kg", *(f"{a},{b}" for a, b in SALES)], ["How, and why?", *texts_with(", ", 3)]):
+        Path("in.csv").write_text("\n".join(lines))
+        assert read_sheet(Path("in.csv"), []).cells[lines[0]].to_list() == lines[1:]
 
 
 @pytest.mark.parametrize("cell", ["Dear all,\nhello\nand\nbye\n", 'a "b", c'])
@@ -87,11 +93,13 @@ def test_one_column_is_marked_and_labelled_and_so_is_its_output(suffix):
     assert out["predicted"].to_list() == TRUTH.tolist()
 
 
-def test_a_note_beside_one_column_is_no_header():
-    cells = beside(["text", *TEXTS])
-    cells[4] += [None, "ask Ann"]
+@pytest.mark.parametrize("note", [["ask Ann"], ["Rates", 0.2, 0.1]])
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_note_beside_a_narrow_table_is_no_header(width, note):
+    cells = [row[:width] for row in [["text", "id"], *beside(TEXTS, range(N))]]
+    cells[4] += [None, *note]
     sheet = read_sheet(saved(cells, ".xlsx"), [])
-    assert (sheet.columns()["text"].to_list(), sheet.beside) == (TEXTS, [""])
+    assert (sheet.columns()["text"].to_list(), len(sheet.beside)) == (TEXTS, len(note))
 
 
 TITLED = {

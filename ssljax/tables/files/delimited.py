@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Collection, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -57,7 +57,9 @@ def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
 
 
 def _values(rows: Sequence[str], separator: str) -> list[list[str]]:
-    return [quoting.unquoted(cells).to_list() for cells in quoting.split(rows, separator)]
+    cells = quoting.split(rows, separator)
+    values = iter(quoting.unquoted(cells.explode()))
+    return [list(islice(values, width)) for width in cells.list.len()]
 
 
 def _layout(

@@ -85,22 +85,22 @@ def _cells(rows: Sequence[Sequence[Any]]) -> Iterable[_Cell]:
         yield _compared(_text(row[place] for row in rows if place < len(row)))
 
 
-def is_data(rows: Sequence[Sequence[Any]]) -> bool:
-    """Whether the first row is like the others, and so no header."""
+def votes_for_data(rows: Sequence[Sequence[Any]]) -> int:
+    """Above 0 if the first row is like the others, and below 0 if it is like a header."""
     names = _text(rows[0])
     numbers = as_number(names).drop_nulls().to_numpy()
     steps = set(np.diff(numbers).round(6))
     if "".join(names) == "0":
-        return False  # What pandas calls a lone column.
+        return -1  # What pandas calls a lone column.
     if steps == {1} or (len(numbers) > 2 and len(steps) == 1 and steps != {0}):
-        return False  # Columns are numbered, or go by years.
+        return -1  # Columns are numbered, or go by years.
     votes = {_Cell.USUAL_NUMBER: 3, _Cell.USUAL_WORD: 1, _Cell.ONLY_GAP: 0, _Cell.SILENT: 0}
     total = 0
     for cell in _cells(rows):
         if cell is _Cell.WORD_FOR_NUMBER:
-            return False
+            return -1
         total += votes.get(cell, -1)
-    return total > 0
+    return total
 
 
 def is_heading(rows: Sequence[Sequence[Any]]) -> bool:
