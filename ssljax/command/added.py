@@ -1,22 +1,19 @@
-"""The four columns that the command adds, and how it knows them in its own earlier output."""
+"""The four columns that the command adds, or replaces in its own earlier output."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ssljax.command import record
-from ssljax.command.answers import MARKS, Answers
+from ssljax.command import earlier, edits, fingerprints, record
+from ssljax.command.answers import Answers
+from ssljax.command.earlier import Output
+from ssljax.command.edits import Edits, alike
 from ssljax.command.labels import Labels, as_typed
-from ssljax.command.record import Edits
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables.files.sheet import NewCells, as_number
-from ssljax.tables.frames import RECORD, Columns, plain_name
-
-_ROLES = ("predicted", "confidence", "review")
-_PREFIX = "ssljax_"
+from ssljax.tables.files.sheet import NewCells
+from ssljax.tables.frames import Columns
 
 
 class Added(NamedTuple):
@@ -31,52 +28,12 @@ class Added(NamedTuple):
     label: str | None
 
 
-def _role(name: str) -> str:
-    return re.sub(f"^({_PREFIX})+", "", plain_name(name))
-
-
-def _free_name(name: str, taken: Collection[str]) -> str:
-    return _free_name(_PREFIX + name, taken) if name in map(plain_name, taken) else name
-
-
-def _new_names(taken: Collection[str]) -> list[str]:
-    names = [_free_name(role, taken) for role in _ROLES]
-    listed = " ".join(name for name in names if name not in _ROLES)
-    return [*names, _free_name(f"{_PREFIX}record" + f" ({listed})" * bool(listed), taken)]
-
-
-def _recorded(names: Sequence[str]) -> list[list[str]]:
-    """For each record among ``names``, last first, the four names that go with it."""
-    spelt, sets = {plain_name(name): name for name in reversed(names)}, []
-    for name in reversed(names):
-        if found := RECORD.fullmatch(plain_name(name)):
-            listed = {_role(one): one for one in (found[1] or "").split()}
-            ours = (listed.get(role, role) for role in _ROLES)
-            sets.append([*(spelt.get(one, one) for one in ours), name])
-    return sets
-
-
-def added_among(names: Sequence[str]) -> list[str]:
-    """Those of a sheet's ``names`` that a record claims."""
-    claimed = {name for four in _recorded(names) for name in four}
-    return [name for name in names if name in claimed]
-
-
-def _without_record(columns: Columns, classes: Collection[str]) -> list[str]:
-    """Columns that have our names and our kind of cells. One alone is the user's."""
-    found: dict[str, str] = {}
-    for name, column in columns.items():
-        if (role := _role(name)) in _ROLES:
-            text = as_typed(column).drop_nulls()
-            if role == "confidence":
-                is_alike = 2 * as_number(text).is_between(0, 1).sum() > len(text)
-            else:
-                is_alike = text.is_in(list(MARKS if role == "review" else classes)).any()
-            if is_alike or text.is_empty():
-                found[name] = role if is_alike else "empty"
-    roles = set(found.values())
-    is_output = len(roles) > 1 and roles & {"predicted", "review"}
-    return list(found) if is_output else []
+def _is_for(output: Output, label: str | None, shown: pl.Series, classes: set[str]) -> bool:
+    """Whether it is for this column of labels, or else for no other column and for its classes."""
+    if label is not None and output.label is not None:
+        return label == output.label
+    written = set(output.written["predicted"].drop_nulls())
+    return not (written and classes) or not classes.isdisjoint(written | set(as_typed(shown)))
 
 
 def find_added(columns: Columns, label: str | None, classes: Collection[object] = ()) -> Added:
@@ -85,16 +42,22 @@ def find_added(columns: Columns, label: str | None, classes: Collection[object] 
     Those for another column of labels, or for a model of other ``classes``, stay as they are.
     """
     nothing = pl.repeat(None, len(next(iter(columns.values()))), dtype=pl.String, eager=True)
-    labels = columns[label] if label else nothing
+    labels, outputs = (
+        columns.get(label, nothing) if label else nothing,
+        earlier.outputs_in(columns, label),
+    )
     known = {*as_typed(labels).drop_nulls(), *as_typed(pl.Series(list(classes)))}
-    ours = [name for name in added_among(list(columns)) if name != label]
+    ours = [name for name in columns if name != label and any(name in o.names for o in outputs)]
     others = {n: column for n, column in columns.items() if n != label and n not in ours}
-    earlier = ours + _without_record(others, known)
-    for names in _recorded(list(columns)):
-        if label in names or record.is_of_other_labels(columns[names[-1]], label, others, known):
+    old = ours + earlier.without_record(others, known)
+    for output in outputs:
+        names = output.names
+        cells = [columns.get(name, nothing).alias(name) for name in names]
+        if label in names or not _is_for(output, label, cells[0], known):
             continue
-        if typed := record.read([columns.get(name, nothing) for name in names], labels):
-            return Added(names, typed, earlier, label)
+        written = record.read(cells[-1])
+        if typed := edits.read(cells, written, labels, fingerprints.fit_of(written["row"], others)):
+            return Added(names, typed, old, label)
         warn(
             f"The column {names[-1]!r} does not match its rows, as when it was cleared or left "
             f"out of a sort. So {names[0]!r} is kept as it is, and corrections in it do not "
@@ -102,7 +65,8 @@ def find_added(columns: Columns, label: str | None, classes: Collection[object] 
             TableReadingWarning,
         )
         break
-    return Added(_new_names(columns), Edits(*[nothing] * len(Edits._fields)), earlier, label)
+    taken = [*columns, label or ""]
+    return Added(earlier.new_names(taken), Edits(*[nothing] * len(Edits._fields)), old, label)
 
 
 def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
@@ -113,16 +77,28 @@ def _joined(*texts: pl.Series, by: str = "; ") -> pl.Series:
 
 def _notes(typed: Edits, predicted: pl.Series, overruled: pl.Series) -> pl.Series:
     """The user's notes, and any class of theirs whose cell we now take."""
-    differs = typed.unsure.ne_missing(as_typed(predicted))
+    is_same = pl.select(alike(pl.lit(typed.unsure), pl.lit(as_typed(predicted)))).to_series()
     return _joined(
         typed.review,
         ("the label overrules your " + typed.predicted).set(~overruled, None),
-        ("was " + typed.unsure).set(~differs, None),
+        ("was " + typed.unsure).set(is_same, None),
     )
 
 
-def added_columns(answers: Answers, added: Added, labels: Labels | None = None) -> list[NewCells]:
-    """The predicted class, its probability, the mark, and the record. What was typed stays."""
+def _record(theirs: Columns, added: Added, *cells: pl.Series) -> pl.Series:
+    """That of our three other columns' ``cells``."""
+    some = (column[fingerprints.some_rows(len(column))] for column in cells)
+    look_alikes = earlier.look_alikes(theirs, record.read(record.write(*some, label=None, rows="")))
+    return record.write(*cells, label=added.label, rows=fingerprints.of_rows(theirs, look_alikes))
+
+
+def added_columns(
+    theirs: Columns, answers: Answers, added: Added, labels: Labels | None = None
+) -> list[NewCells]:
+    """The predicted class, its probability, the mark, and the record of the columns ``theirs``.
+
+    What was typed stays.
+    """
     typed, n_rows = added.typed, len(answers.review)
     predicted = pl.repeat(None, n_rows, dtype=pl.String, eager=True)
     confidence = predicted.cast(pl.Float64)
@@ -139,10 +115,9 @@ def added_columns(answers: Answers, added: Added, labels: Labels | None = None) 
     is_said = pl.select(pl.lit(notes).str.starts_with(pl.lit(marks))).to_series()
     marks = marks.set(is_said.fill_null(False), None)
     has_note = typed.confidence.is_not_null()
-    written = record.write(
-        predicted.set(is_typed, None), confidence.set(has_note, None), marks, added.label
-    )
-    columns = [
+    ours = predicted.set(is_typed, None), confidence.set(has_note, None), marks
+    written = _record(theirs, added, *ours)
+    four = [
         # A correction takes its class's spelling. One that is no label, such as "?", stays.
         (predicted, is_typed & (~corrected | predicted.is_null())),
         (confidence, has_note),
@@ -151,5 +126,5 @@ def added_columns(answers: Answers, added: Added, labels: Labels | None = None) 
     ]
     return [
         NewCells(values.alias(name), kept.to_numpy())
-        for name, (values, kept) in zip(added.names, columns, strict=True)
+        for name, (values, kept) in zip(added.names, four, strict=True)
     ]

@@ -12,8 +12,8 @@ from ssljax.auto.novelty import FITS_NO_CLASS
 from ssljax.inputs.spellings import near_spellings
 
 # Their first letters differ, and stand for them in the record.
-MARKS = ("label next", "check spelling", "suspect label", "fits no class")
-LABEL_NEXT, MISSPELT, SUSPECT, NOVEL = MARKS
+MARKS = ("label next", "check spelling", "suspect label", "missing value", "fits no class")
+LABEL_NEXT, MISSPELT, SUSPECT, INCOMPLETE, NOVEL = MARKS
 
 
 class Answers(NamedTuple):
@@ -48,9 +48,10 @@ def of_fit(model: Any, n_suggested: int) -> Answers:
     return Answers(model.classes_, probabilities, _marks(len(probabilities), rows))
 
 
-def of_new_rows(model: Any, X: Any) -> Answers:
-    """A fitted model's answers for other rows."""
+def of_new_rows(model: Any, X: Any, incomplete: np.ndarray | None = None) -> Answers:
+    """A fitted model's answers for other rows, of which the ``incomplete`` lack a cell."""
     rows = {NOVEL: model.novelty(X) > FITS_NO_CLASS} if hasattr(model, "novelty") else {}
+    rows |= {} if incomplete is None else {INCOMPLETE: incomplete}
     probabilities = model.predict_proba(X)
     return Answers(model.classes_, probabilities, _marks(len(probabilities), rows))
 

@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("how a sheet is read").add_argument
     several: dict = {"action": "extend", "nargs": "+"}
     add("--ignore", **several, metavar="COLUMN", help="columns to leave out")
-    kinds = "read a column as number, category, boolean, date, text or vector"
+    kinds = "read a column as number, category, boolean, date, parts, text or vector"
     add("--kind", **several, type=_column_and_kind, metavar="COLUMN=KIND", help=kinds)
     encoder = "read text by its meaning with this model, such as all-MiniLM-L6-v2"
     add("--text-encoder", metavar="NAME_OR_FOLDER", help=encoder)

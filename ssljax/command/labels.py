@@ -1,5 +1,6 @@
 """A sheet's labels as people type them: in their own column, or as corrections of our answers."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,10 +9,14 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
+from ssljax.inputs.lists import only_label
 from ssljax.inputs.marks import inferred_marks, looks_like_a_mark, meaning
 from ssljax.inputs.spellings import usual_spellings, visible
 from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.frames import as_text
+
+_ZEROS = re.compile(r"^(-?\d+)\.0+$")
+_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 class Labels(NamedTuple):
@@ -36,9 +41,15 @@ def as_typed(column: pl.Series) -> pl.Series:
     """Labels of any type as the text that one sees, and null for none."""
     text = as_text(column.fill_nan(None) if column.dtype.is_float() else column)
     typed = text.drop_nulls().unique()
-    seen = pl.Series([visible(one) for one in typed], dtype=pl.String)
-    seen = unguarded(seen).str.replace(r"^(-?\d+)\.0+$", "$1").replace("", None)
+    seen = unguarded(pl.Series([visible(one) for one in typed], dtype=pl.String)).replace("", None)
+    seen = seen.str.strip_suffix(".0") if column.dtype.is_float() else seen
     return text.replace_strict(typed, seen, default=None, return_dtype=pl.String)
+
+
+def _single(text: pl.Series, known: Collection[str]) -> pl.Series:
+    """Without the brackets of labels that were saved as lists."""
+    lists = text.filter(text.str.starts_with("[")).unique()
+    return text.replace({one: only_label(one) for one in lists if one not in known})
 
 
 def _is_word(spellings: Sequence[str]) -> bool:
@@ -54,17 +65,26 @@ def _classes(
     """For each spelling, its class: a ``known`` one, or else the commonest spelling."""
     alike = defaultdict(list)
     for label in dict.fromkeys([*known, *counts]):
-        alike[label.casefold()].append(label)
+        alike[_ZEROS.sub(r"\1", label.casefold())].append(label)
 
     def key(label: str) -> str:
-        apart = not _is_word(alike[label.casefold()]) if match_case is None else match_case
+        spellings = alike[bare := _ZEROS.sub(r"\1", label.casefold())]
+        if isinstance(meaning(bare), int):  # 1.0 is 1, but 250.0 beside 250.00 is a code.
+            return label if match_case or sum("." in one for one in spellings) > 1 else bare
+        apart = not _is_word(spellings) if match_case is None else match_case
         return visible(label) if apart else visible(label).casefold()
 
     usual = usual_spellings(counts, known, key)
-    if merged := [f"{one!r} as {name!r}" for one, name in usual.items() if one != visible(name)]:
+    if not any("." in key(name) for name in usual):
+        usual = {
+            one: name if name in known else _ZEROS.sub(r"\1", name) for one, name in usual.items()
+        }
+    merged = [(one, name) for one, name in usual.items() if one != visible(name)]
+    has_fractions = any(_FRACTION.fullmatch(name) for name in usual.values())
+    if said := [f"{a!r} as {b!r}" for a, b in merged if has_fractions or not _ZEROS.match(a)]:
         warn(
-            f"Labels that differ only in letter case are one: {', '.join(merged[:5])}. "
-            "--match-case keeps them apart.",
+            f"Labels that differ only in letter case or in last zeros are one: "
+            f"{', '.join(said[:5])}. --match-case keeps them apart.",
             TableReadingWarning,
         )
     return usual
@@ -94,8 +114,8 @@ def read_labels(
 
     The ``known`` classes of a saved model settle their spelling, and what is a mark.
     """
-    given, typed = as_typed(column), as_typed(corrections)
     names = as_typed(pl.Series(known)).to_list()
+    given, typed = (_single(as_typed(one), names) for one in (column, corrections))
     counts = Counter(given.drop_nulls().to_list())
     both = counts + Counter(typed.drop_nulls())
     fold = (lambda label: label) if match_case else str.casefold

@@ -2,9 +2,9 @@
 
 import filecmp
 import warnings
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,8 @@ from ssljax.tables.frames import Columns, as_text
 def _users_cells(sheet: Sheet, added: Added) -> Columns:
     """All rows without our own answers."""
     cells = sheet.cells.to_dict()
-    for name, typed in zip(added.names, added.typed, strict=False):
+    edits = added.typed._replace(predicted=added.typed.predicted.fill_null(added.typed.unsure))
+    for name, typed in zip(added.names, edits, strict=False):
         if name in cells:
             cells[name] = sheet.spread(NewCells(typed, np.zeros(len(typed), bool)), cells[name])
     return cells
@@ -68,18 +69,34 @@ def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, s
     return None
 
 
-def _may_hold_more(path: Path, source: Path) -> bool:
-    from ssljax.tables.files.xlsx.package import is_sealed  # It needs an extra.
+def _is_copy(path: Path, source: Path, sheet: Sheet) -> bool:
+    """A quick test, which spares reading a long workbook."""
+    if {path.suffix.lower(), source.suffix.lower()} == {".xlsx"}:
+        from ssljax.tables.files.xlsx.package import is_copy  # It needs an extra.
 
-    with zipfile.ZipFile(path) as archive:
-        return not is_sealed(archive, source.name)
+        if is_copy(path, sheet.origin.package):
+            return True
+    return filecmp.cmp(path, source, shallow=False)
+
+
+def _beside_the_cells(old: Any, sheet: Any, source: Path) -> str | None:
+    """What else an ``old`` workbook holds."""
+    from ssljax.tables.files.xlsx import package, reading
+
+    if not package.is_sealed(old.origin.package.archive, source.name):
+        return f"it may hold formats, comments or sheets that {source} lacks"
+    gone = reading.typed_elsewhere(old)
+    if gone and isinstance(sheet, reading.Worksheet):
+        gone -= reading.typed_elsewhere(sheet)
+    where = "in a comment or on another sheet"
+    return f"it has {min(gone)[:40]!r} {where}, which {source} lacks" if gone else None
 
 
 def loss_in(
     path: Path, source: Path, sheet: Sheet, added: Added, read: Callable[[Path], Sheet]
 ) -> str | None:
     """What would go if ``path`` were replaced by the ``sheet`` of ``source`` and its answers."""
-    if filecmp.cmp(path, source, shallow=False):
+    if _is_copy(path, source, sheet):
         return None
     with warnings.catch_warnings(action="ignore"):  # They would be of a file that is not the input.
         try:
@@ -93,14 +110,13 @@ def loss_in(
     old_titles, titles = (
         {str(cell).strip().lstrip("'") for row in one.above for cell in row} for one in (old, sheet)
     )
+    loss = None
     if lost:
         row, name = lost
         cell = as_text(old.cells[name][row : row + 1])[0]
         loss = f"row {old.row_number(row)} has {cell[:40]!r} under {name!r}, which {source} lacks"
     elif gone := old_titles - titles - {""}:
         loss = f"it has {min(gone)[:40]!r} above its header, which {source} lacks"
-    elif path.suffix.lower() == ".xlsx" and _may_hold_more(path, source):
-        loss = f"it may hold formats, comments or sheets that {source} lacks"
-    else:
-        return None
-    return f"{loss}. To go on from it, give {path} as the input"
+    elif path.suffix.lower() == ".xlsx":
+        loss = _beside_the_cells(old, sheet, source)
+    return loss and f"{loss}. To go on from it, give {path} as the input"

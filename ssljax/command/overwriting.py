@@ -11,7 +11,6 @@ from typing import BinaryIO
 
 import safetensors
 
-from ssljax.command import copies
 from ssljax.storage.atomic import check_folder, replacing
 
 _OUR_ARRAYS = {f"{name}.npy" for name in ("labels", "probabilities", "classes", "review")}
@@ -45,7 +44,7 @@ def refuse_loss(path: Path, loss: Callable[[Path], str | None], *, force: bool) 
     if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
         reason: str | None = "it is read-only"
     else:
-        reason = None if not path.stat().st_size or copies.is_untouched_output(path) else loss(path)
+        reason = loss(path) if path.stat().st_size else None
     if reason:
         raise FileExistsError(f"{path} was not replaced: {reason}. --force replaces it.")
 
@@ -70,4 +69,3 @@ def writing(args: argparse.Namespace) -> Iterator[BinaryIO]:
                 f"{args.output} was not replaced: it was changed during the run. Run the command "
                 "again, or add --force."
             )
-    copies.note(args.output, args.input)

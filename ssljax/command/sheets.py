@@ -1,6 +1,7 @@
 """From a half-labelled sheet to a labelled one."""
 
 import argparse
+import difflib
 import re
 import time
 from functools import partial
@@ -12,16 +13,18 @@ import polars as pl
 
 import ssljax
 from ssljax.command import answers, overwriting, summary
-from ssljax.command.added import Added, added_among, added_columns, find_added
+from ssljax.command.added import Added, added_columns, find_added
 from ssljax.command.arguments import is_sheet
+from ssljax.command.earlier import added_among, outputs_in
 from ssljax.command.labels import Labels, read_labels
 from ssljax.command.losses import loss_in
+from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.marks import is_auto, named_marks
 from ssljax.inputs.supervision import mark_of
 from ssljax.tables import encoding
 from ssljax.tables.classifier import TableClassifier
 from ssljax.tables.files import Sheet, check_writable, read_sheet, write_sheet
-from ssljax.tables.files.sheet import is_filled
+from ssljax.tables.files.sheet import NewCells, is_filled
 from ssljax.tables.frames import Columns, find_column, plain_name
 from ssljax.tables.kinds import NO_WORDS
 
@@ -56,7 +59,7 @@ def _read(args: argparse.Namespace, wanted: list[str], path: Path) -> Sheet:
 def _check_output(args: argparse.Namespace, sheet: Sheet, wanted: list[str], added: Added) -> None:
     """Refuse before the fit what would fail or do harm after it."""
     if is_sheet(args.output):
-        check_writable(sheet, len(added.names), args.output)
+        check_writable(sheet, 1 + len(added.names), args.output)
         read = partial(_read, args, wanted)
         loss = partial(loss_in, source=args.input, sheet=sheet, added=added, read=read)
         overwriting.refuse_loss(args.output, loss, force=args.force)
@@ -64,10 +67,36 @@ def _check_output(args: argparse.Namespace, sheet: Sheet, wanted: list[str], add
         overwriting.check_arrays(args.output, force=args.force)
 
 
+def _recorded_label(columns: Columns, given: str | None) -> str | None:
+    """In an output, no name or that of our own column stands for the labels of its record."""
+    outputs = outputs_in(columns, given)
+    if not (output := next((one for one in outputs if given in (None, *one.names)), None)):
+        return given
+    if output.has_lost_its_labels:
+        raise ValueError(
+            f"The column of labels that {output.names[0]!r} answers was renamed or deleted. Name "
+            f"it with --label, or delete the column {output.names[-1]!r}."
+        )
+    if given:
+        warn(
+            f"The column {given!r} holds the command's own answers. The labels are the classes "
+            f"that were typed into {output.names[0]!r}"
+            + (f", and those in {output.label!r}." if output.label else "."),
+            TableReadingWarning,
+        )
+    return output.label
+
+
 def _label_column(args: argparse.Namespace, columns: Columns) -> str | None:
-    """A sheet for a saved model need not have one."""
-    is_there = plain_name(args.label) in map(plain_name, columns)
-    return find_column(args.label, columns) if args.label and (is_there or not args.model) else None
+    """A sheet for a saved model need not have one, and --suggest begins a new one."""
+    if not args.label:
+        return None if args.model or args.label == "" else _recorded_label(columns, None)
+    if plain_name(args.label) not in map(plain_name, columns):
+        near = difflib.get_close_matches(args.label, columns, cutoff=0.8)
+        is_a_slip = any(not is_filled(columns[name]).all() for name in near)
+        if args.model or (args.suggest and not is_a_slip):
+            return None if args.model else args.label
+    return _recorded_label(columns, find_column(args.label, columns))
 
 
 def _marks_of(model: Any) -> list[str] | None:
@@ -75,15 +104,16 @@ def _marks_of(model: Any) -> list[str] | None:
     return None if is_auto(mark := mark_of(model)) else list(map(str, named_marks(mark))) or None
 
 
-def _not_features(sheet: Sheet, columns: Columns, earlier: list[str]) -> dict[str, str]:
+def _not_features(args: argparse.Namespace, sheet: Sheet, earlier: list[str]) -> dict[str, str]:
     """The columns that stand beside the table, each with its reason."""
-    reasons = dict.fromkeys(earlier, "left out: earlier answers")
-    for typed, (name, column) in zip(sheet.header, columns.items(), strict=True):
-        if re.fullmatch(r"__index_level_\d+__", name):
-            reasons[name] = "left out: pandas' index"
-        elif not str(typed).strip() and 2 * is_filled(column).sum() < len(column):
-            reasons[name] = "left out: no name, and mostly empty"
-    return reasons
+    named = {plain_name(name) for name, _ in args.kind or ()}
+    notes = (name for name in sheet.beside if plain_name(name) not in named)
+    indices = (name for name in sheet.cells.columns if re.fullmatch(r"__index_level_\d+__", name))
+    return (
+        dict.fromkeys(notes, "left out: a note beside the table")
+        | dict.fromkeys(indices, "left out: pandas' index")
+        | dict.fromkeys(earlier, "left out: earlier answers")
+    )
 
 
 def _fit(
@@ -104,9 +134,9 @@ def _require_two_classes(args: argparse.Namespace, labels: Labels) -> None:
     if len(labels.counts) < 2 and not args.model and (not args.suggest or args.save):
         marks = f" If {labels.marks[0]!r} is a class, add --unlabelled=''." if labels.marks else ""
         raise ValueError(
-            f"Column {args.label!r} has {'one class' if labels.counts else 'no labels'}, and a "
-            "model needs two classes. To mark rows to label first, give --suggest N without "
-            f"--save.{marks}"
+            f"Column {args.label or 'predicted'!r} has "
+            f"{'one class' if labels.counts else 'no labels'}, and a model needs two classes. To "
+            f"mark rows to label first, give --suggest N without --save.{marks}"
         )
 
 
@@ -117,7 +147,7 @@ def _predict(args: argparse.Namespace, model: Any, columns: Columns) -> answers.
     if table:
         given = {name: getattr(args, name) for name in ("decimal", "day_first", "text_encoder")}
         table.set_params(**{name: value for name, value in given.items() if value is not None})
-        return answers.of_new_rows(table.estimator_, table.encode(columns))
+        return answers.of_new_rows(table.estimator_, *table._encoded(columns))
     names = getattr(model, "feature_names_in_", columns)
     chosen = {name: columns[find_column(name, columns)] for name in names}
     return answers.of_new_rows(model, encoding.only_numbers(chosen, args.decimal))
@@ -126,8 +156,6 @@ def _predict(args: argparse.Namespace, model: Any, columns: Columns) -> answers.
 def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     """Label the input, write the output, and return the model."""
     start = time.perf_counter()
-    if not (args.label or args.model or args.suggest):
-        raise ValueError("Name the column of labels with --label, or start with --suggest N.")
     if args.model and args.label is None:
         args.label = getattr(_table_in(estimator), "label_name_", None)
     wanted = _wanted(args, estimator)
@@ -136,10 +164,16 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
         raise ValueError(f"{args.input} has one row under its header, and a fit needs more.")
     columns = sheet.columns()
     label = _label_column(args, columns)
+    if label in columns and plain_name(label) != plain_name(args.label or ""):
+        args.label = label  # Which rows are data depends on it.
+        return label_sheet(args, estimator)
     known = estimator.classes_.tolist() if args.model else []
     added = find_added(columns, label, known)
+    if not (args.label or args.model or args.suggest or added.typed.predicted.count()):
+        raise ValueError("Name the column of labels with --label, or start with --suggest N.")
+    blank = added.typed.predicted.clear(len(sheet.rows))
     labels = read_labels(
-        columns[label] if label else added.typed.predicted.clear(len(sheet.rows)),
+        columns.get(label, blank) if label else blank,
         added.typed.predicted,
         unlabelled=args.unlabelled or _marks_of(estimator),
         match_case=args.match_case,
@@ -149,27 +183,31 @@ def label_sheet(args: argparse.Namespace, estimator: Any) -> Any:
     ignored = [find_column(name, columns) for name in args.ignore or ()]
     _check_output(args, sheet, wanted, added)
 
-    readings = _not_features(sheet, columns, added.earlier)
+    readings = _not_features(args, sheet, added.earlier)
+    theirs = {n: c for n, c in columns.items() if n != label and n not in readings}
     if args.model:  # It takes the columns that it knows.
         features = {n: c for n, c in columns.items() if n not in added.earlier}
         found = answers.with_labels(_predict(args, estimator, features), labels.y)
     else:
-        features = {n: c for n, c in columns.items() if n != label and n not in readings}
         estimator = TableClassifier(
             estimator=estimator,
-            ignore=[name for name in ignored if name in features],
+            ignore=[name for name in ignored if name in theirs],
             kinds=dict(args.kind or ()),
             text_encoder=args.text_encoder,
             decimal=args.decimal,
             day_first=args.day_first,
         )
-        found, of_features = _fit(args, estimator, features, labels)
+        found, of_features = _fit(args, estimator, theirs, labels)
         estimator.label_name_ = label
         readings = of_features | readings
     if args.output:
         with overwriting.writing(args) as file:
             if is_sheet(args.output):
-                write_sheet(sheet, added_columns(found, added, labels), args.output, file)
+                new = added_columns(theirs, found, added, labels)
+                if label and label not in columns:
+                    new.insert(0, NewCells(blank.alias(label), np.zeros(len(blank), bool)))
+                    sheet.note.append(f"added the column {label!r} for your labels")
+                write_sheet(sheet, new, args.output, file)
             else:
                 answers.write_arrays(found, file, review=True)
 
@@ -195,7 +233,12 @@ def write_as_sheet(
     cells = pl.DataFrame({f"x{n}": column for n, column in enumerate(X.T)})
     cells = cells.with_columns(pl.Series("y", one.ravel()) for one in y)
     sheet = Sheet(cells, cells.columns)
-    added = find_added(sheet.columns(), None)
-    _check_output(args, sheet, ["x0"], added._replace(label="y" if y else None))
+    added = find_added(sheet.columns(), "y" if y else None)
+    _check_output(args, sheet, ["x0"], added)
     with overwriting.writing(args) as file:
-        write_sheet(sheet, added_columns(found, added), args.output, file)
+        write_sheet(
+            sheet,
+            added_columns(cells.drop("y", strict=False).to_dict(), found, added),
+            args.output,
+            file,
+        )

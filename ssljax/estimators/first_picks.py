@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_consistent_length
 from ssljax.auto.queries import herd
 from ssljax.estimators.auto import AutoClassifier
 from ssljax.inputs.choices import barred_rows, users_rows
-from ssljax.inputs.labels import split_labels
+from ssljax.inputs.labels import check_order, split_labels
 from ssljax.inputs.seeds import key_of, seed_of
 from ssljax.runtime.process import usual_jax
 from ssljax.runtime.stages import in_stages
@@ -65,6 +65,7 @@ def suggest(
     model = AutoClassifier(metric=metric, unlabelled=unlabelled, random_state=random_state)
     labelled = None
     if y is not None:
+        check_order(X, y)
         labelled, labels = split_labels(y, unlabelled)
         if len(set(labels)) > 1:
             return model.fit(X, y).suggest(n, exclude=exclude)

@@ -22,7 +22,7 @@ from ssljax.geometry.transduction import TransductiveModel
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.features import InputMap
 from ssljax.inputs.known import KnownRows
-from ssljax.inputs.labels import read_labels, read_shares
+from ssljax.inputs.labels import check_order, read_labels, read_shares
 from ssljax.inputs.seeds import key_of, seed_of
 from ssljax.runtime import methods
 from ssljax.runtime.buckets import power_of_two
@@ -75,6 +75,7 @@ def read(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Data:
     """Check and clean X and y, or ``Folds``. ``given`` holds the user's own arrays."""
     method, seed = estimator._method, seed_of(estimator.random_state)
     given = {name: value for name, value in given.items() if value is not None}
+    check_order(X, y)
     input_map, distinct = estimator._read(X, seed, given)
     folds = y if isinstance(y, Folds) else Folds(*read_labels(y, estimator.unlabelled), ())
     classes, codes, shown = folds

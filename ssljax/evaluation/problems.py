@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_consistent_length
 from ssljax.evaluation.protocols import label_splits, true_classes
 from ssljax.geometry.graph import Graph
 from ssljax.graph import from_adjacency
+from ssljax.inputs.features import refuse_anndata
+from ssljax.inputs.labels import check_order
 from ssljax.settings import SIZE
 
 _USUAL_SPLITS = 10
@@ -115,6 +117,8 @@ def read_problems(
     n_splits, graphs, problems = _count_splits(own, n_splits), _graphs_by_name(graph, datasets), {}
     for name, (X, y, *_) in datasets.items():
         with _naming(name):
+            refuse_anndata(X)
+            check_order(X, y)
             classes, truth = true_classes(y)
             X, edges = _rows_and_graph(X, graphs.get(name), len(truth))
             check_consistent_length(X, truth)

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_consistent_length
 
 from ssljax import clusterreg
 from ssljax.docstrings import documented
-from ssljax.inputs.labels import encode_labels
+from ssljax.inputs.features import refuse_anndata
+from ssljax.inputs.labels import check_order, encode_labels
 from ssljax.inputs.marks import AmbiguousMarkError
 from ssljax.inputs.supervision import fit_on
 
@@ -155,6 +156,8 @@ def inductive_folds(
     >>> fold.X.shape, int((fold.y >= 0).sum()), fold.X_test.shape
     ((135, 4), 27, (15, 4))
     """
+    refuse_anndata(X)
+    check_order(X, y)
     codes, X = true_classes(y)[1], np.asarray(X, float)
     check_consistent_length(X, codes)
     if not 2 <= n_folds <= len(X):

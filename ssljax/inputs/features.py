@@ -101,8 +101,18 @@ def _cell_error(X: Any) -> ValueError | None:
     return None
 
 
+def refuse_anndata(X: Any) -> None:
+    """NumPy would walk it cell by cell, for minutes."""
+    if hasattr(type(X), "obsm"):
+        raise TypeError(
+            f"X is an {type(X).__name__} object. Give its matrix .X, or an embedding from .obsm, "
+            'such as .obsm["X_pca"].'
+        )
+
+
 def _refuse_disguises(X: Any) -> None:
     """NumPy would read times as counts of some unit, and masked cells as what lies under them."""
+    refuse_anndata(X)
     if isinstance(X, JAXSparse):
         raise TypeError("X cannot be JAX's sparse matrix. Give SciPy's, or give a graph as graph=.")
     if hasattr(X, "columns") and hasattr(X, "dtypes"):

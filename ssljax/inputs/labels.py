@@ -14,6 +14,7 @@ from ssljax.exceptions import (
     MinusOneWarning,
     warn,
 )
+from ssljax.inputs.lists import joined_classes, only_label
 from ssljax.inputs.marks import (
     inferred_marks,
     is_auto,
@@ -27,7 +28,11 @@ from ssljax.inputs.spellings import near_spellings, usual_spellings, visible
 _DOMINANT_SHARE = 0.8
 
 
-def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
+def _meant(label: Any, known: list[Any]) -> Any:
+    return label if isinstance(label, str) and label in known else only_label(label)
+
+
+def _distinct(y: Any, known: list[Any]) -> tuple[list[Any], np.ndarray, np.dtype]:
     """The values of y that are no gaps, each row's place among them [N] or -1, and y's dtype."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -48,12 +53,15 @@ def _distinct(y: Any) -> tuple[list[Any], np.ndarray, np.dtype]:
         hidden = hidden | (y == "nan")  # What np.array(["cat", np.nan]) makes of NaN.
     rows = np.flatnonzero(np.broadcast_to(np.logical_not(hidden), len(y)))
     items = [item.decode() if isinstance(item, bytes) else item for item in y[rows].tolist()]
+    if any(one in (list, set, np.ndarray) for one in set(map(type, items))):
+        items = list(map(only_label, items))
     try:
-        found = [value for value in dict.fromkeys(items) if not is_gap(value)]
+        meant = {item: _meant(item, known) for item in dict.fromkeys(items)}
     except TypeError:
         raise ValueError("Unknown label type: each row of y must hold one label.") from None
+    found = [value for value in dict.fromkeys(meant.values()) if not is_gap(value)]
     place = {value: number for number, value in enumerate(found)}
-    places[rows] = [place.get(item, -1) for item in items]
+    places[rows] = [place.get(meant[item], -1) for item in items]
     return [v.item() if isinstance(v, np.generic) else v for v in found], places, y.dtype
 
 
@@ -61,9 +69,9 @@ def _classes_and_marks(
     y: Any, unlabelled: Any, fitted: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, dict[Any, int]]:
     """The sorted classes [G], codes [N] into them or -1, and the rows of each mark."""
-    values, places, dtype = _distinct(y)
-    counts = dict(zip(values, np.bincount(places + 1)[1:].tolist(), strict=True))
     known = [] if fitted is None else fitted.tolist()
+    values, places, dtype = _distinct(y, known)
+    counts = dict(zip(values, np.bincount(places + 1)[1:].tolist(), strict=True))
     if not is_auto(unlabelled):
         named = named_marks(unlabelled)
         marks = [value for value in values if meaning(value) in named]
@@ -100,10 +108,22 @@ def split_labels(
     return codes >= 0, classes[codes[codes >= 0]]
 
 
+def check_order(X: Any, y: Any) -> None:
+    """Rows are paired by position, so refuse a pandas index that pairs them otherwise."""
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if len(X) == len(y) and X.index.isin(y.index).all() and y.index.isin(X.index).all():
+        raise ValueError(
+            "X and y have one pandas index in different orders, and rows are paired by position. "
+            "To pair them by the index, give y.loc[X.index]; by position, y.to_numpy()."
+        )
+
+
 def labels_to_score(
     X: Any, y: Any, sample_weight: Any, unlabelled: Any, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """The positions [L], labels and weights of the rows on which a fitted model can be scored."""
+    check_order(X, y)
     labelled, labels = split_labels(y, unlabelled, classes)
     check_consistent_length(X, labelled, sample_weight)
     if not labelled.any():
@@ -147,6 +167,12 @@ def _warn_of_names(counts: dict[str, int], unlabelled: Any) -> None:
         warn(
             f"The class {rare!r} ({counts[rare]} of the labels) is spelt nearly as {usual!r} "
             f"({counts[usual]}). They are kept apart; correct it if it is a slip.",
+            LookalikeClassWarning,
+        )
+    if joined := joined_classes(counts):
+        warn(
+            f"The labels {joined[:4]} seem to name several classes, but a row takes one class. "
+            "Each is taken as a class of its own. If that is wrong, keep one class in each cell.",
             LookalikeClassWarning,
         )
     doubtful = [name for name in counts if looks_like_a_mark(name) and meaning(name) != -1]

@@ -12,7 +12,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from ssljax.exceptions import warn
-from ssljax.inputs.labels import labels_to_score, read_labels
+from ssljax.inputs.features import refuse_anndata
+from ssljax.inputs.labels import check_order, labels_to_score, read_labels
 from ssljax.inputs.marks import is_auto
 from ssljax.inputs.supervision import has_lanes, last_step, mark_of, set_mark
 from ssljax.runtime.progress import progress_bar
@@ -177,6 +178,8 @@ class SemiSupervisedSearchCV(Versioned, ClassifierMixin, MetaEstimatorMixin, Bas
         self.scorer_, settings = self._scorer(), self._settings()
         if not callable(scoring := self.scoring or "accuracy"):  # Else it may give a dict.
             self._check_refit([scoring, "score"] if isinstance(scoring, str) else list(scoring))
+        refuse_anndata(X)
+        check_order(X, y)
         self.classes_, codes = read_labels(y, mark_of(self))
         train, test = _folds(5 if self.cv is None else self.cv, codes, groups)
         if not len(test):

@@ -15,7 +15,7 @@ from typing import Any, SupportsIndex
 
 from ssljax.storage.migrations import migrated
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CLASSES: dict[str, Any] = {}
 NAMES: dict[Any, str] = {}
 

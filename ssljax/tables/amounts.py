@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ssljax.storage.hashes import hash_of
 from ssljax.tables import locales
+from ssljax.tables.scales import scales_of
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"  # Between thousands, whatever the decimal mark.
 _DIGITS = rf"(?:^[.,]|[0-9])(?:[0-9.,{_SPACERS}]*[0-9])?(?:e[-+]?[0-9]+)?"
@@ -15,12 +18,31 @@ _SHAPE = re.compile(
     rf"(?P<before>[^\d#]*)#(?:[.,][{_MINUS}]?)?(?P<after>(?:[^\d#]*[^\W\d][23])?[^\d#]*)"
 )
 _UNIT = re.compile(r"(?:[%°]|[^\W\d_]).{0,7}")
+_PIECE = re.compile(r"[^\W\d]+|\S")
+_BOUNDS = "<>=\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}~\N{ALMOST EQUAL TO}+"
+
+
+class Words(NamedTuple):
+    """What may stand by a column's numbers, beside currencies. Words are known by their hashes.
+
+    Attributes
+    ----------
+    scales
+        What each of some words multiplies by. With None, a bound such as <5 is no number either.
+    percent, most_bare
+        What % multiplies by. A bare number over ``most_bare`` has lost that sign.
+    """
+
+    unit: str = ""
+    scales: dict[str, float] | None = None
+    percent: float = 1.0
+    most_bare: float | None = None
 
 
 def _digits_and_shapes(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell's digits, and its shape, such as "-$#". A column has few shapes."""
     if text.str.contains(r"[^0-9][.,][0-9]").any():  # $.50 is a half, and Rs.50 is fifty.
-        text = text.str.replace(r"([-+(\p{Sc} ])([.,][0-9])", "${1}0$2")
+        text = text.str.replace(r"([-+(\p{Sc} <>=])([.,][0-9])", "${1}0$2")
     return text.str.extract(_DIGITS, 0), text.str.replace(_DIGITS, "#")
 
 
@@ -28,11 +50,12 @@ def _affixes(shape: str) -> tuple[float, str, str] | None:
     """The sign, and the words before and after the digits. None if it is no number's shape."""
     if not (match := _SHAPE.fullmatch(shape)):
         return None
-    marks = "".join(mark for mark in "".join(match.groups()) if mark in _MINUS + "+()")
-    if marks not in ("", "+", "()", *_MINUS) or "+" in match["after"]:
+    before, after = match["before"], match["after"].replace("+", "")
+    marks = "".join(mark for mark in before + after if mark in _MINUS + "+()")
+    if marks not in ("", "+", "()", *_MINUS):
         return None
-    before, after = (side.strip(_MINUS + "+(). ") for side in match.groups())
-    return 1.0 if marks in ("", "+") else -1.0, before, after
+    before, after = (side.strip(_MINUS + "+(). ") for side in (before, after))
+    return 1.0 if marks in ("", "+") else -1.0, "+" * ("+" in match["after"]) + before, after
 
 
 def _is_plain(affix: str) -> bool:
@@ -40,18 +63,32 @@ def _is_plain(affix: str) -> bool:
     return all(word == "%" or locales.is_plainly_currency(word) for word in affix.split())
 
 
-def _sign(shape: str, unit: str) -> float | None:
-    if not (found := _affixes(shape)):
-        return None
-    sign, *affixes = found
-    return sign if all(hash_of(one) == unit or _is_plain(one) for one in affixes) else None
+def _factor(affix: str, words: Words) -> float:
+    """NaN if it cannot stand by a number."""
+    if words.scales and hash_of(affix) in words.scales:
+        return words.scales[hash_of(affix)]
+    if affix == "%":
+        return words.percent
+    is_bound = words.scales is not None and not affix.strip(_BOUNDS)
+    if not affix or is_bound or hash_of(affix) == words.unit or locales.is_plainly_currency(affix):
+        return 1.0
+    if words.scales is None:
+        return 1.0 if _is_plain(affix) else np.nan
+    pieces = affix.split() if " " in affix else _PIECE.findall(affix)
+    return (
+        float(np.prod([_factor(one.strip("."), words) for one in pieces]))
+        if len(pieces) > 1
+        else np.nan
+    )
 
 
-def unit_of(text: pl.Series) -> str:
-    """The hash of the word, such as kg or Rp, that stands by most of the numbers, if one does."""
-    if not text.str.contains(r"[^-+0-9.,]").any():
-        return ""
-    digits, shapes = _digits_and_shapes(text.drop_nulls())
+def _size(shape: str, words: Words) -> float:
+    sign, before, after = _affixes(shape) or (np.nan, "", "")
+    return sign * _factor(before, words) * _factor(after, words)
+
+
+def _unit_of(digits: pl.Series, shapes: pl.Series) -> str:
+    """The word, such as kg or Rp, that stands by most of the numbers, if one does."""
     counts: Counter[tuple[str, bool]] = Counter()
     for shape, count in shapes.alias("shape").value_counts().iter_rows():
         _, before, after = _affixes(shape) or (0, "", "")
@@ -65,7 +102,52 @@ def unit_of(text: pl.Series) -> str:
         is_unit = locales.has_sign(word) or (is_likely and locales.is_currency_somewhere(word))
     else:
         is_unit = bool(_UNIT.fullmatch(word) or (word and locales.has_sign(word)))
-    return hash_of(word) if is_unit else ""
+    return word if is_unit else ""
+
+
+def _scales_of(sizes: pl.Series, shapes: pl.Series) -> dict[str, float]:
+    word = (
+        shapes.str.replace_all(r"\p{Sc}", "")
+        .str.extract(r"(?:# ?(\p{L}+)\b)")
+        .fill_null(shapes.str.extract(r"^([cd]r)\b"))
+    )
+    counts = Counter(one for one in word.drop_nulls() if not _is_plain(one))
+    if not counts or sizes.n_unique() < 2:
+        return {}
+    is_worded = word.is_in(list(counts)).fill_null(False)
+    bare, (usual, _) = sizes.filter(~is_worded).drop_nulls(), counts.most_common(1)[0]
+    # Alone, m is more likely a metre, and kg needs no search of the languages.
+    is_money = shapes.str.contains(r"\p{Sc}").any()
+    is_plain = usual in ("dr", "cr") or shapes.str.contains("#k").any() or is_money
+    if len(counts) == 1 and not is_plain and 10 * len(bare) < len(sizes):
+        return {}
+    scales = scales_of(counts, has_bare=len(bare) > 0)
+    # Short forms go on where the bare numbers end. 1.8m among 1.75 and 1.9 is no million.
+    scaled = (sizes * word.replace_strict(scales, default=None, return_dtype=pl.Float64)).abs()
+    is_far = len(bare) and scaled.count() and not is_money and scaled.min() > 1e3 * bare.max()  # type: ignore[operator]
+    return {} if is_far else scales
+
+
+def _percent_of(bare: pl.Series, signed: pl.Series) -> tuple[float, float | None]:
+    """45% is 0.45, as in a workbook, unless the column mostly writes it as 45."""
+    usual, others = (float(np.median(one.abs())) if len(one) else None for one in (bare, signed))
+    if len(signed) > len(bare):
+        return 0.01, max(1.0, float(np.max(signed.to_numpy())) / 50)
+    return 1.0 if (usual or 0) > (5 if others is None else others / 10) else 0.01, None
+
+
+def words_of(sample: pl.Series) -> Words:
+    """From a sample of a column's numbers, or of its folded cells."""
+    if sample.dtype != pl.String:
+        return Words("", {}, *_percent_of(sample, sample.clear()))
+    digits, shapes = _digits_and_shapes(sample)
+    sizes = _value(digits, ".", ",").fill_null(_value(digits, ",", "."))
+    is_signed = shapes.str.contains("%", literal=True)
+    percent = _percent_of(*(sizes.filter(one).drop_nulls() for one in (~is_signed, is_signed)))
+    if not sample.str.contains(r"[^-+0-9.,]").any():
+        return Words("", {}, *percent)
+    scales = {hash_of(word): size for word, size in _scales_of(sizes, shapes).items()}
+    return Words(hash_of(_unit_of(digits, shapes)), scales, *percent)
 
 
 def _value(digits: pl.Series, point: str, other: str) -> pl.Series:
@@ -75,9 +157,17 @@ def _value(digits: pl.Series, point: str, other: str) -> pl.Series:
     return digits.str.replace_many([point, other], [".", "!"]).cast(pl.Float64, strict=False)
 
 
-def read(text: pl.Series, unit: str, decimal: str) -> pl.Series:
-    """With this decimal mark. ``unit`` is as ``unit_of`` gives it."""
+def read(text: pl.Series, words: Words, decimal: str) -> pl.Series:
+    """With this decimal mark."""
     digits, shapes = _digits_and_shapes(text)
-    signs = {shape: _sign(shape, unit) for shape in shapes.drop_nulls().unique()}
-    sign = shapes.replace_strict(signs, default=None, return_dtype=pl.Float64)
-    return _value(digits, decimal, "," if decimal == "." else ".") * sign
+    sizes = {shape: _size(shape, words) for shape in shapes.drop_nulls().unique()}
+    size = shapes.replace_strict(sizes, default=None, return_dtype=pl.Float64).fill_nan(None)
+    values = _value(digits, decimal, "," if decimal == "." else ".") * size
+    return values.round_sig_figs(15).zip_with((size.abs() != 1).fill_null(False), values)
+
+
+def in_one_scale(values: pl.Series, words: Words) -> pl.Series:
+    """Bare numbers, of which those that are too large for a share have lost their % sign."""
+    if words.most_bare is None:
+        return values
+    return (values / 100).zip_with((values.abs() > words.most_bare).fill_null(False), values)

@@ -21,7 +21,7 @@ def _spelling(cell: str) -> str:
     return cell.rstrip(".")
 
 
-def _key(cell: str) -> str:
+def key_of(cell: str) -> str:
     """What all the spellings of a value share. That of a gap is empty."""
     if (folded := cell.lower()) in GAPS:
         return ""
@@ -32,7 +32,7 @@ def _keys_of_several(counts: dict[str, int], name: str, *, is_chosen: bool) -> s
     """The keys whose spellings are different categories, as AA and Aa are, and Cat and CAT not."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for cell, count in counts.items():
-        groups[_key(cell)][_spelling(cell)] += count
+        groups[key_of(cell)][_spelling(cell)] += count
     groups.pop("", None)
     common = {
         key: sorted(one for one, count in group.items() if count >= max(3, group.total() / 20))
@@ -54,8 +54,8 @@ def _keys_of_several(counts: dict[str, int], name: str, *, is_chosen: bool) -> s
 
 def _is_na_a_name(cells: list[str], *, is_chosen: bool) -> bool:
     """It is among codes such as EU, or where the column has another way to write a gap."""
-    n_other_gaps = sum(not _key(cell) and cell.lower() != "na" for cell in cells)
-    are_codes = all(len(c) > 1 and c.isalpha() and c.isupper() for c in cells if _key(c))
+    n_other_gaps = sum(not key_of(cell) and cell.lower() != "na" for cell in cells)
+    are_codes = all(len(c) > 1 and c.isalpha() and c.isupper() for c in cells if key_of(c))
     return are_codes or n_other_gaps == 1 or (is_chosen and n_other_gaps > 0)
 
 
@@ -66,7 +66,9 @@ def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
     names = ("NA", "Na") if _is_na_a_name(list(cells), is_chosen=is_chosen) else ()
     counts: Counter[str] = Counter()
     for cell, count in cells.items():
-        counts[_spelling(cell) if _key(cell) in several or cell in names else _key(cell)] += count
+        counts[_spelling(cell) if key_of(cell) in several or cell in names else key_of(cell)] += (
+            count
+        )
     if len(counts) == 1:
         return {}
     common = sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_CATEGORIES]
@@ -81,6 +83,7 @@ def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
         "values": hashes(common),
         "other": shares.astype(np.float32),
         "unseen": 1 - n_known / (len(text) - counts[""]),
+        "has_gaps": counts[""] > 0,
         "zeros_count": len(set(codes)) < len(codes),
     }
 
@@ -104,14 +107,14 @@ def apply_category(text: pl.Series, learned: Learned) -> Features:
     """One-hot."""
     text, known = text.fill_null(""), learned["values"]
     # Of the two, the spelling comes last, and so wins.
-    forms = {cell: (_key(cell), _spelling(cell)) for cell in text.unique()}
+    forms = {cell: (key_of(cell), _spelling(cell)) for cell in text.unique()}
     by_form = places_among(known, {form for both in forms.values() for form in both})
     places = {cell: by_form[form] for cell in forms for form in forms[cell] if form in by_form}
     if not learned["zeros_count"]:
         places |= _with_other_zeros([c for c in forms if c not in places], known, text.name)
     codes = text.replace_strict(places, default=len(known), return_dtype=pl.Int32)
-    if unseen := [cell for cell in forms if cell not in places and _key(cell)]:
-        n_filled = int((~text.is_in([cell for cell in forms if not _key(cell)])).sum())
+    if unseen := [cell for cell in forms if cell not in places and key_of(cell)]:
+        n_filled = int((~text.is_in([cell for cell in forms if not key_of(cell)])).sum())
         warn_of_unseen(text.filter(text.is_in(unseen)), n_filled, learned, "categories")
     rows = np.vstack([np.eye(len(known), dtype=np.float32), learned["other"]])
     return Features(no_features(text), sparse.csr_array(_HOT * rows)[codes.to_numpy()])

@@ -27,8 +27,8 @@ class Notation(NamedTuple):
 
     Attributes
     ----------
-    unit
-        The hash of the word that stands by its numbers.
+    unit, scales, percent, most_bare
+        Its ``words``.
     language, last_year
         Of its names of months, and the end of the century in which years of two digits lie.
     serials
@@ -41,6 +41,14 @@ class Notation(NamedTuple):
     language: str = "en"
     last_year: int | None = None
     serials: bool = False
+    scales: dict[str, float] | None = None
+    percent: float = 1.0
+    most_bare: float | None = None
+
+    @property
+    def words(self) -> amounts.Words:
+        """What may stand by its numbers."""
+        return amounts.Words(self.unit, self.scales, self.percent, self.most_bare)
 
 
 def _finite(values: pl.Series) -> pl.Series:
@@ -106,7 +114,10 @@ def numbers(text: pl.Series, notation: Notation) -> pl.Series:
         values = values.set(text.str.contains(".", literal=True).fill_null(False), None)
     for decimal in ",." if notation.decimal == "," else ".,":
         if len(left := (values.is_null() & text.is_not_null()).arg_true()):
-            values = values.scatter(left, amounts.read(text.gather(left), notation.unit, decimal))
+            values = values.scatter(left, amounts.read(text.gather(left), notation.words, decimal))
+    if notation.most_bare is not None:
+        has_sign = text.str.contains("%", literal=True).fill_null(False)
+        values = values.zip_with(has_sign, amounts.in_one_scale(values, notation.words))
     return _finite(values)
 
 

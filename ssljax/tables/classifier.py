@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ssljax.estimators.auto import AutoClassifier
-from ssljax.inputs.labels import masked
+from ssljax.inputs.labels import check_order, masked
 from ssljax.inputs.marks import is_auto
 from ssljax.inputs.supervision import has_lanes, mark_of
 from ssljax.runtime.sharing import shelf
@@ -32,8 +32,8 @@ def _offers(method: str) -> Any:
 class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A classifier of raw tables: numbers with gaps, categories, dates, free text and embeddings.
 
-    The encoding is learned from all rows. The labels only set how many axes a text keeps, by their
-    number of classes. Ids, row numbers, constant columns and the labels' own column are left out.
+    The encoding is learned from all rows, and no feature holds anything of a label. Ids, row
+    numbers, constant columns, the labels' own column and those filled with it are left out.
 
     Parameters
     ----------
@@ -43,8 +43,9 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         Columns to leave out. An array's columns go by their positions.
     kinds : dict, default=None
         Overrules how columns are read: from a name to ``"number"``, ``"category"``,
-        ``"boolean"``, ``"date"``, ``"text"`` or ``"vector"``. A column named here is not taken for
-        an id or for the labels, and a ``"category"`` keeps spellings such as Co and CO apart.
+        ``"boolean"``, ``"date"``, ``"parts"``, ``"text"`` or ``"vector"``. A column named here is
+        not taken for an id or for the labels, and a ``"category"`` keeps spellings such as Co and
+        CO apart.
     text_encoder : name, folder, object with ``encode``, or function, default=None
         Reads the columns of text by their meaning. A name, such as ``"all-MiniLM-L6-v2"``, is of
         a sentence-transformers model, which is downloaded once and needs the extra ``text``. An
@@ -188,6 +189,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         self
         """
         estimator = self._next_estimator()
+        check_order(X, y)
         self._encoder, features = self._learn(X, y, mark_of(estimator))
         self.estimator_ = estimator.fit(features, y)
         self.label_name_ = name if isinstance(name := getattr(y, "name", None), str) else None
@@ -209,6 +211,9 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
         -------
         float32 array of shape (M, D)
         """
+        return self._encoded(X)[0]
+
+    def _encoded(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         sentences = self._fitted_sentences() if self._encoder.needs_sentences else None
         given: Any = {"decimal": self.decimal, "day_first": self.day_first}
@@ -224,6 +229,7 @@ class TableClassifier(Versioned, ClassifierMixin, MetaEstimatorMixin, BaseEstima
 
     def score(self, X: Any, y: Any, **options: Any) -> float:
         """The estimator's score on the rows of X that have a label in y."""
+        check_order(X, y)
         return self.estimator_.score(self.encode(X), y, **options)
 
     @_offers("novelty")

@@ -204,3 +204,10 @@ def of_serials(numbers: pl.Series) -> pl.Series:
         .otherwise(number / 1000)
     )
     return numbers.to_frame().select(seconds).to_series()
+
+
+def are_serials(numbers: pl.Series) -> bool:
+    """Whether nearly all are dates from 1920 to 2070. Counts would read as days of 1900 or 1970."""
+    is_date = of_serials(numbers).is_between(-1.6e9, 3.2e9) & ~numbers.is_between(3e7, 3e8)
+    is_date &= ~numbers.is_between(1e6, 1e7) & (numbers > 0)
+    return is_date.sum() > 0.95 * len(numbers)

@@ -1,6 +1,6 @@
 """A whole table as features: choose each column's kind, read it, and join the results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,22 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import categories, cells, ids, pooling, quantities, texts, vectors
+from ssljax.storage.hashes import places_among
+from ssljax.tables import (
+    categories,
+    cells,
+    lookups,
+    parts,
+    pooling,
+    quantities,
+    texts,
+    vectors,
+)
 from ssljax.tables.cells import Notation
 from ssljax.tables.features import Features, Learned
 from ssljax.tables.frames import RECORD, Columns, find_column, has_names, read_columns
-from ssljax.tables.kinds import CONSTANT, EMPTY, IDS, IGNORED, KINDS, LABELS, NO_WORDS
-from ssljax.tables.leaks import GivenLabels, are_labels
+from ssljax.tables.kinds import CONSTANT, EMPTY, IGNORED, KINDS, NO_WORDS, UNEVEN
+from ssljax.tables.leaks import GivenLabels, reason_against
 from ssljax.tables.reading import read_again, read_table
 from ssljax.tables.sentences import Sentences
 
@@ -22,9 +32,15 @@ _ENCODERS: dict[str, tuple[Callable[..., Learned], Callable[..., Features]]] = {
     "boolean": (categories.learn_category, categories.apply_category),
     "category": (categories.learn_category, categories.apply_category),
     "date": (quantities.learn_date, quantities.apply_date),
+    "parts": (parts.learn_parts, parts.apply_parts),
     "text": (texts.learn_text, texts.apply_text),
 }
 _POOL, _PHRASES = "table_pool_", "table_phrases"
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - 8} more" * (len(names) > 8)
+    return f"Column{'s' * (len(names) > 1)} {', '.join(map(repr, list(names)[:8]))}{more}"
 
 
 def _given(decimal: str | None, day_first: bool | None) -> Notation:
@@ -77,18 +93,40 @@ class Encoder:
 
     def encode(
         self, table: Any, *, decimal: str | None, day_first: bool | None, sentences: Any = None
-    ) -> np.ndarray:
-        """[M, D] features of new rows."""
-        given, parts = _given(decimal, day_first), []
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[M, D] features of new rows, and which [M] have a blank where no training row had."""
+        given, found, blanks = _given(decimal, day_first), [], {}
         for name, column in self._matched(table).items():
             kind, learned = self.readings[name], self.learned[name]
             if kind == "vector" or learned.get("is_encoded"):
                 read = vectors.read_vectors if kind == "vector" else sentences.vectors
-                parts.append(vectors.apply_vector(read(column, len(learned["center"])), learned))
-                continue
-            values = read_again(cells.cleaned(column), kind, Notation(**learned["notation"]), given)
-            parts.append(_ENCODERS[kind][1](values, learned))
-        return self.pool.join(parts)
+                rows = read(column, len(learned["center"]))
+                found.append(vectors.apply_vector(rows, learned))
+                is_blank = np.isnan(rows).all(axis=1)
+            else:
+                notation = Notation(**learned["notation"])
+                values = read_again(cells.cleaned(column), kind, notation, given)
+                found.append(_ENCODERS[kind][1](values, learned))
+                if "lookup" in learned:
+                    found[-1] = found[-1]._replace(
+                        apart=lookups.directions(values, learned["lookup"])
+                    )
+                is_blank = cells.folded(values).is_null().to_numpy()
+                if "values" in learned and is_blank.any():  # NA may be a category's name.
+                    names = places_among(learned["values"], ["NA", "Na"])
+                    is_blank = is_blank & ~values.is_in(list(names)).fill_null(False).to_numpy()
+            if not learned["has_gaps"] and is_blank.any():
+                blanks[name] = is_blank
+        features = self.pool.join(found)
+        is_incomplete = np.any([np.zeros(len(features), bool), *blanks.values()], axis=0)
+        if blanks:
+            warn(
+                f"{_listed(blanks)} had no blank when the model was fitted, but blanks stand in "
+                f"{is_incomplete.sum():,} rows. A blank counts as a usual value, so those "
+                "answers are less sure than they look. Fill the blanks in.",
+                TableReadingWarning,
+            )
+        return features, is_incomplete
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain values and named arrays, as docs/columns.md describes them."""
@@ -157,33 +195,52 @@ def learn(
 ) -> tuple[Encoder, np.ndarray]:
     """The encoder of a table, and its features [N, D].
 
-    The ``labels`` only find their own column, and tell how many classes a text has to hold.
+    The ``labels`` find the columns that were filled with them and those that are lookups, and
+    tell how many classes a text has to hold.
     """
     raw, given = read_columns(table), _given(decimal, day_first)
     chosen, n_classes = _overruled(raw, ignore, kinds), labels.text.n_unique() if labels else 0
-    readings, columns, found = dict.fromkeys(raw, IGNORED), {}, {}
+    readings, columns = dict.fromkeys(raw, IGNORED), {}
+    found: dict[str, Any] = {}
+    codes: Columns = {}
     # By name, so that the order of the columns changes nothing.
     names = sorted(raw, key=str.casefold) if has_names(table) else list(raw)
-    for name in names:
-        if chosen.get(name) == "vector" or (name not in chosen and vectors.are_vectors(raw[name])):
-            readings[name], found[name] = "vector", _learn_vectors(vectors.read_vectors(raw[name]))
-        elif chosen.get(name) != IGNORED:
-            column = cells.cleaned(raw[name])
-            if labels is not None and name not in chosen and are_labels(column, labels):
-                readings[name] = LABELS
-            else:
-                columns[name] = column
+    for name in (one for one in names if chosen.get(one) != IGNORED):
+        is_vector = chosen.get(name) == "vector" or (
+            name not in chosen and vectors.are_vectors(raw[name])
+        )
+        column = raw[name] if is_vector else cells.cleaned(raw[name])
+        if (
+            labels
+            and name not in chosen
+            and (reason := reason_against(column, labels, is_vector=is_vector))
+        ):
+            readings[name] = reason
+        elif is_vector:
+            readings[name], found[name] = "vector", _learn_vectors(vectors.read_vectors(column))
+        else:
+            columns[name] = column
+    if uneven := [name for name in raw if readings[name] == UNEVEN]:
+        warn(
+            f"{_listed(uneven)}: left out, since being filled or not goes with having a label, as "
+            "for a test's result or who checked the row. To keep one, name its kind (--kind).",
+            TableReadingWarning,
+        )
     categorical = {name for name in columns if raw[name].dtype in (pl.Categorical, pl.Enum)}
     for name, (kind, notation, values) in read_table(columns, chosen, categorical, given):
         readings[name] = kind
-        if kind == "text" and name not in chosen and ids.is_numbered_form(values):
-            readings[name] = IDS
-        elif kind == "text" and sentences:
+        if kind == "text" and sentences:
             found[name] = _learn_vectors(sentences.vectors(raw[name]), is_encoded=True)
         elif kind in KINDS:
             found[name] = one = _learn_column(values, kind, n_classes, is_chosen=name in chosen)
             if not isinstance(one, str):
                 one[0]["notation"] = notation._asdict()
+                codes |= {name: values} if lookups.may_be_one(values, kind) else {}
+    for name, known in (lookups.find(codes, labels) if labels else {}).items():
+        learned, features = found[name]
+        features = features._replace(apart=lookups.directions(codes[name], known))
+        found[name] = learned | {"lookup": known}, features
+    codes.clear()
     columns.clear()  # The pooling needs the memory.
     readings |= {name: one for name, one in found.items() if isinstance(one, str)}
     used: dict[str, Any] = {name: found[name] for name in names if readings[name] in KINDS}
@@ -199,10 +256,10 @@ def learn(
             TableReadingWarning,
         )
     texts.weigh_by_axes([one for one in used.values() if "topics" in one[0]])
-    parts = [features for _, features in used.values()]
-    pool, learned = pooling.learn(parts), {name: one[0] for name, one in used.items()}
+    blocks = [features for _, features in used.values()]
+    pool, learned = pooling.learn(blocks), {name: one[0] for name, one in used.items()}
     phrases = sentences.phrases if sentences else None
-    return Encoder(readings, learned, pool, has_names(table), phrases), pool.for_fit(parts)
+    return Encoder(readings, learned, pool, has_names(table), phrases), pool.for_fit(blocks)
 
 
 def only_numbers(columns: Columns, decimal: str | None) -> np.ndarray:

@@ -16,6 +16,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from ssljax.inputs.features import refuse_anndata
+
 Columns = dict[str, pl.Series]
 # The column in which the command records its answers. Its name lists those of the command's other
 # columns that had to give way to one of the user's.
@@ -158,6 +160,7 @@ def has_names(table: Any) -> bool:
 
 def read_columns(table: Any) -> Columns:
     """The columns of a pandas, Polars or Arrow table, a dict, or an array ("0", "1", ...)."""
+    refuse_anndata(table)
     if hasattr(table, "iloc") and table.ndim == 2:
         names, series = table.columns, [_from_pandas(column) for _, column in table.items()]
     elif isinstance(table, Mapping):

@@ -15,6 +15,10 @@ _ID = re.compile(
 # These also end the names of measurements, which repeat.
 _PERHAPS_ID = re.compile(r"(\b(pid|idx|key|no|nr|row|serial)|#)\W*$")
 _TIME = re.compile(r"\b(date|day|week|month|year|time|timestamp)s?\b")
+# Not "sales to date", or "days since date".
+_DATE = re.compile(
+    r"\b(?<!to )(?<!since )(dates?|datum|fecha|dob|datetime|timestamp)\b|ed (at|on)$"
+)
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _CODE = re.compile(r"\b(id|zip|zip.?code|post.?code)$")
 
@@ -48,6 +52,11 @@ def is_numbered_form(text: pl.Series) -> bool:
 def is_named_as_code(name: str) -> bool:
     """A shop's number is no quantity."""
     return _CODE.search(_words(name)) is not None
+
+
+def is_named_as_date(name: str) -> bool:
+    """Its numbers may then count days or seconds."""
+    return _DATE.search(_words(name).replace(".", " ").replace("-", " ")) is not None
 
 
 def _are_times(values: np.ndarray, steps: np.ndarray) -> bool:

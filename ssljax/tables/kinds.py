@@ -4,16 +4,17 @@ import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import cells, dates, ids, notations
+from ssljax.tables import cells, dates, ids, notations, parts
 from ssljax.tables.cells import Notation
 
-KINDS = ("number", "category", "boolean", "date", "text", "vector")
+KINDS = ("number", "category", "boolean", "date", "parts", "text", "vector")
 IDS = "left out: ids or row numbers"
 IGNORED = "left out: ignored"
 CONSTANT = "left out: constant"
 EMPTY = "left out: empty"
 NO_WORDS = "left out: no word tells its rows apart"
 LABELS = "left out: the labels"
+UNEVEN = "left out: filled only with, or only without, a label"
 LISTS = "left out: lists of numbers"
 
 # Where no spaces part the words, each sign or emoji counts as one, and so do four letters.
@@ -42,11 +43,26 @@ def _kind_of_words(text: pl.Series, sample: pl.Series) -> str:
     n_words = _mean_words(sample.unique())
     if n_words < 5 and ids.is_named_as_id(text.name, 1 - share):
         return IDS
-    if (n_words >= 1.5 and share > 0.5) or (
+    is_like_text = (n_words >= 1.5 and share > 0.5) or (
         n_words >= 3 and distinct > (50 if n_words < 6 else 20)
-    ):
-        return LISTS if sample.str.contains(r"^\[[-+\d\s.,e]*\]$").all() else "text"
+    )
+    form = parts.form_of(sample, is_like_text=is_like_text)
+    are_lists = sample.str.contains(r"^\[[-+\d\s.,e]*\]$").all()
+    has_numbers = are_lists or (form and form.n_numbers)
+    if is_like_text and not has_numbers and ids.is_numbered_form(text):
+        return IDS
+    if form or is_like_text:
+        return "parts" if form else LISTS if are_lists else "text"
     return IDS if share > 0.9 and distinct >= 8 else "category"
+
+
+def _are_numbers(sample: pl.Series, numbers: pl.Series) -> bool:
+    if sample.n_unique() < 10:  # <=50K and >50K name categories.
+        numbers = numbers.set(sample.str.contains(r"[<>]|\+$"), None)
+    # Of ticks such as 1,3,6, those with one comma would pass for fractions.
+    has_ticks = sample.str.contains(r"^(?:\d+,){2,}\d\d?$").any()
+    are_ticks = has_ticks and parts.form_of(sample, is_like_text=False)
+    return not are_ticks and _is_mostly_read(numbers, sample)
 
 
 def _kind_of_text(text: pl.Series) -> tuple[str, Notation]:
@@ -54,13 +70,17 @@ def _kind_of_text(text: pl.Series) -> tuple[str, Notation]:
     sample = everything.filter(cells.with_value(everything))
     if 2 * sample.str.contains(r"\d").sum() > len(sample):
         found = notations.of_sample(sample, "number")
-        if _is_mostly_read(cells.numbers(sample, found), sample):
+        numbers = cells.numbers(sample, found)
+        has_serials = ids.is_named_as_date(text.name) and dates.are_serials(numbers.drop_nulls())
+        if not has_serials and _are_numbers(sample, numbers):
             # 007 is a code. It may still be a row's number.
             is_code = sample.str.contains(r"^0\d+$").any()
             return _kind_of_words(text, everything) if is_code else "number", found
-        found = notations.of_sample(sample, "date")
+        found = notations.of_sample(sample, "date")._replace(serials=has_serials)
         first, second = dates.readings(sample, [found.language, "en"], dates.usual_last_year())
-        if _is_mostly_read(first.fill_null(second), sample):
+        if _is_mostly_read(
+            first.fill_null(second).fill_null(numbers if has_serials else first), sample
+        ):
             return "date", found
     if cells.booleans(everything).null_count() == 0:
         return "boolean", Notation()
@@ -74,8 +94,12 @@ def kind_of(column: pl.Series, *, is_categorical: bool) -> tuple[str, Notation]:
         return EMPTY, Notation()
     if (filled == filled.head(1)).all():  # Ticked or not; or AA, Aa and aa.
         return "category", Notation()
+    if column.dtype.is_temporal():
+        return "date", Notation()
     if column.dtype != pl.String:
-        return "date" if column.dtype.is_temporal() else "number", Notation()
+        if ids.is_named_as_date(column.name) and dates.are_serials(filled):
+            return "date", Notation(serials=True)
+        return "number", notations.of_sample(cells.sample_of(filled), "number")
     if is_categorical:
         return _kind_of_words(column, cells.sample_of(column)), Notation()
     return _kind_of_text(column)

@@ -1,7 +1,7 @@
-"""Find the labels' own column among the features. It alone is judged by the labels.
+"""Find the columns that were filled with the labels: their own, a reason, who checked and when.
 
-It would part the labelled rows perfectly, and say nothing of the others. So would an honest
-column that tells the class, but for this: that one goes on varying where the labels end.
+They would set the labelled rows apart, and say nothing of the others. So would an honest column
+that tells the class, but for this: that one goes on varying where the labels end.
 """
 
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.labels import split_labels
 from ssljax.tables import cells
 from ssljax.tables.frames import plain_name, series_of
+from ssljax.tables.kinds import LABELS, UNEVEN
 
 _PLAIN = r"^(?:\d+|yes|no|y|n|true|false)$"
 
@@ -52,19 +53,9 @@ def _ends_with_the_labels(own: pl.Series, blank: str, labels: GivenLabels) -> in
     return usual["label"].n_unique() if is_copy and is_no_chance else 0
 
 
-def _warn(name: str, sign: str) -> None:
-    warn(
-        f"Column {name!r} {sign}, and is used like any other. If it was made from the labels, "
-        "leave it out with ignore= (--ignore); if not, name its kind (--kind).",
-        TableReadingWarning,
-    )
-
-
-def are_labels(column: pl.Series, labels: GivenLabels) -> bool:
-    """Whether a cleaned column holds the labels. It warns of one that may, or may be honest."""
+def _are_labels(column: pl.Series, labels: GivenLabels) -> bool | str:
+    """Whether a cleaned column holds the labels; or the sign of it, if it may as well be honest."""
     given = labels.given
-    if len(column) != len(given) or not given.any():  # The estimator refuses those.
-        return False
     # Most columns vary on the first unlabelled rows, and differ from the first label.
     first, *rest = _keys(column.gather(np.r_[given.argmax(), np.flatnonzero(~given)[:50]]))
     if first != labels.text[0] and len(set(rest)) != 1:
@@ -85,10 +76,65 @@ def are_labels(column: pl.Series, labels: GivenLabels) -> bool:
         if is_clear and 2 * others.is_in(labels.text.implode()).sum() <= len(others):
             return True
         if is_clear:
-            _warn(column.name, f"equals the label on all {len(own):,} labelled rows")
-            return False
+            return f"equals the label on all {len(own):,} labelled rows"
     if n_named:
         is_filled = own != others[0]
         if (is_filled == (labels.text == labels.text.filter(is_filled)[0])).all():
-            _warn(column.name, "marks just the labelled rows of one class")
+            return "marks just the labelled rows of one class"
     return False
+
+
+def _stands_out(is_set: np.ndarray, labels: GivenLabels, *, is_gap: bool) -> bool:
+    """Whether a column [N] is set on labelled rows so much more often that no class explains it."""
+    own, usual = is_set[labels.given], is_set[~labels.given].mean()
+    rows = pl.DataFrame({"is_set": own, "label": labels.text})
+    shares = rows.select(pl.col("is_set").mean().over("label")).to_series().to_numpy()
+    # A rare class has more than its share of labels, and with it any column that marks it.
+    is_in_all_classes = np.mean(shares > max(0.2, min(5 * usual, usual + 0.5))) > 0.8
+    if not (is_in_all_classes or (is_gap and not usual)):
+        return False
+    chance = hypergeom.sf(own.sum() - 1, len(is_set), is_set.sum(), len(own))
+    return chance < (1e-4 if usual else 1e-2 if is_gap else 1e-3)
+
+
+def _follows_the_labels(column: pl.Series, labels: GivenLabels) -> bool:
+    """Whether a cleaned column, or one of vectors, is filled only or mostly on one kind of row.
+
+    Where there is no label yet, it may hold a blank or a filler such as 0 or "pending".
+    """
+    given = labels.given
+    if given.all():
+        return False
+    if column.dtype == pl.Object or column.dtype.is_nested():
+        return _stands_out(column.is_not_null().to_numpy(), labels, is_gap=True)
+    rows = np.r_[
+        np.flatnonzero(given), np.random.default_rng(0).permutation(np.flatnonzero(~given))[:5000]
+    ]
+    values, labels = cells.folded(column[rows]), labels._replace(given=given[rows])
+    is_filled, others = values.is_not_null().to_numpy(), values.filter(~labels.given)
+    if not is_filled.all():
+        is_unasked = not is_filled[labels.given].any() and others.count() > len(others) / 2
+        chance = (1 - is_filled.mean()) ** labels.given.sum()
+        if (is_unasked and chance < 1e-4) or _stands_out(is_filled, labels, is_gap=True):
+            return True
+    head = others.drop_nulls().head(15)
+    if head.is_empty() or 2 * head.n_unique() > len(head) + 1:
+        return False
+    is_set = values.ne_missing(head.mode().sort().head(1)).to_numpy()
+    return is_set[~labels.given].mean() < 0.1 and _stands_out(is_set, labels, is_gap=False)
+
+
+def reason_against(column: pl.Series, labels: GivenLabels, *, is_vector: bool) -> str | None:
+    """Why a cleaned column is left out, if it is. A warning names one that is in doubt."""
+    if len(column) != len(labels.given) or not labels.given.any():  # The estimator refuses those.
+        return None
+    sign = not is_vector and _are_labels(column, labels)
+    if sign is True or _follows_the_labels(column, labels):
+        return LABELS if sign is True else UNEVEN
+    if sign:
+        warn(
+            f"Column {column.name!r} {sign}, and is used like any other. If it was made from the "
+            "labels, leave it out with ignore= (--ignore); if not, name its kind (--kind).",
+            TableReadingWarning,
+        )
+    return None

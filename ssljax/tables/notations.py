@@ -52,7 +52,7 @@ def _of_numbers(typed: pl.Series, notation: Notation) -> Evidence:
     if not others.str.contains(r",|\..*\.").any():  # Most columns, and no reading is needed.
         return Evidence(others, others.clear(), typed.filter(is_doubtful))
     text = cells.folded(others)
-    found = Evidence.of(others, *(amounts.read(text, notation.unit, mark) for mark in ".,"))
+    found = Evidence.of(others, *(amounts.read(text, notation.words, mark) for mark in ".,"))
     return found._replace(doubtful=typed.filter(is_doubtful))
 
 
@@ -88,7 +88,7 @@ def evidence(typed: pl.Series, kind: str, notation: Notation) -> Evidence:
 def of_sample(sample: pl.Series, kind: str) -> Notation:
     """The notation that a sample of folded cells shows well enough."""
     if kind == "number":
-        return Notation(unit=amounts.unit_of(sample))
+        return Notation(**amounts.words_of(sample)._asdict())
     language = dates.language_of(sample)
     return Notation(language=language, last_year=dates.last_year_of(sample, language))
 

@@ -8,12 +8,35 @@ from ssljax.inputs.wild import Formatter, find_fences, squeezed
 from ssljax.tables.features import Features, Learned, no_features
 
 _BEND = 8.0, 3.0  # The reach and the width of the squeeze on every score.
+_WIDE = 1000  # From the smallest twentieth of a column to the largest.
 _DAY = 86_400
 _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
-def learn_number(values: pl.Series, to_text: Formatter = None) -> Learned:
+def _log_unit(values: pl.Series) -> float | None:
+    """A small value of a column whose bulk spans many powers of ten, and so needs a logarithm."""
+    sizes = np.abs(values.drop_nulls().to_numpy())
+    if len(sizes := sizes[sizes > 0]) < 20:
+        return None
+    small, low, high, large = np.quantile(sizes, [0.05, 0.25, 0.75, 0.95], method="nearest")
+    return float(small) if large / _WIDE > small and high / _WIDE**0.4 > low else None
+
+
+def _logs(values: pl.Series, unit: float | None) -> pl.Series:
+    """sign(x) log(1 + |x| / unit), with no overflow."""
+    return values if unit is None else values.sign() * ((values.abs() + unit).log() - np.log(unit))
+
+
+def learn_number(values: pl.Series) -> Learned:
     """The centre and the scale of the bulk, and the fences around it."""
+    if (unit := _log_unit(values)) is None:
+        return _learn(values)
+    return _learn(
+        _logs(values, unit), lambda log: f"{np.sign(log) * unit * np.expm1(abs(log)):.7g}"
+    ) | {"log_unit": unit}
+
+
+def _learn(values: pl.Series, to_text: Formatter = None) -> Learned:
     whole = values.fill_null(values.median()).to_numpy()[:, None]
     fences = find_fences(whole, [values.name], codes_only=False, by_column=True, to_text=to_text)
     filled = values.drop_nulls().sort().to_numpy()
@@ -35,6 +58,7 @@ def learn_number(values: pl.Series, to_text: Formatter = None) -> Learned:
         "fences": [[float(part[0]) for part in one] for one in (fences, tails) if one],
         "slips": slips,
         "bend": list(_BEND),
+        "log_unit": None,
         "valid": None,  # A range outside which cells are gaps.
     }
 
@@ -43,7 +67,7 @@ def apply_number(values: pl.Series, learned: Learned) -> Features:
     """The standard score, squeezed if it is far; the median in a gap, and a mark for the gap."""
     if learned["valid"]:
         values = values.set(~values.is_between(*learned["valid"]), None)
-    cells = values.fill_null(learned["fill"]).to_numpy()[:, None]
+    cells = _logs(values, learned["log_unit"]).fill_null(learned["fill"]).to_numpy()[:, None]
     slips = np.isin(cells, learned["slips"])
     for fences in learned["fences"]:
         cells = squeezed(cells, *fences)
@@ -65,7 +89,7 @@ def learn_date(seconds: pl.Series) -> Learned:
     filled = seconds.drop_nulls().to_numpy()
     step = np.diff(np.unique(filled)).min(initial=np.inf)
     periods = [p for p in _PERIODS.values() if np.ptp(filled) > 1.2 * p and step < 0.9 * p]
-    return learn_number(seconds, _as_date) | {"periods": periods}
+    return _learn(seconds, _as_date) | {"periods": periods}
 
 
 def apply_date(seconds: pl.Series, learned: Learned) -> Features:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
-from ssljax.tables import cells, dates, notations
+from ssljax.tables import amounts, cells, dates, notations
 from ssljax.tables.cells import Notation
 from ssljax.tables.frames import Columns
 from ssljax.tables.kinds import KINDS, kind_of, kind_of_numbers
@@ -25,7 +25,7 @@ class Reading(NamedTuple):
 
 def _values(typed: pl.Series, kind: str, notation: Notation) -> pl.Series:
     if kind == "number" and typed.dtype == pl.Float64:
-        return typed
+        return amounts.in_one_scale(typed, notation.words)
     if kind == "date" and typed.dtype.is_temporal():
         return typed.dt.epoch("ms") / 1000
     if kind == "date" and typed.dtype == pl.Float64 and notation.serials:
@@ -58,6 +58,8 @@ def _guess_kind(typed: pl.Series, chosen: str | None, is_categorical: bool) -> t
     column = cells.folded(typed)
     if chosen is None:
         return kind_of(column, is_categorical=is_categorical)
+    if chosen == "number" and typed.dtype == pl.Float64:
+        return chosen, notations.of_sample(cells.sample_of(column), chosen)
     if not _needs_parsing(typed, chosen):
         return chosen, Notation(serials=chosen == "date")
     sample = cells.sample_of(column)

@@ -16,6 +16,7 @@ from ssljax.tables.features import Features, Learned, apart, warn_of_unseen
 _MOST_TEXTS, _MOST_PIECES = 20_000, 2**15  # That the topics are learned from, and that are kept.
 _BLOCK = 4_000_000  # Bytes of text at once.
 _PASSES = 5
+_LEAST_TEXTS = 5  # A few comments among blanks have no topics.
 
 
 def _n_topics(n_classes: int, n_rows: int) -> int:
@@ -69,6 +70,8 @@ def _leading_axes(counts: Any, pieces: Any, n: int) -> tuple[np.ndarray, np.ndar
 def learn_text(typed: pl.Series, n_classes: int) -> Learned:
     """The hashes that recur, and each one's pull along the leading axes of the texts."""
     text = cells.folded(typed)
+    if text.count() < min(_LEAST_TEXTS, text.null_count()):
+        return {}
     counts, pieces = ngrams.counted(texts := _sample(text))
     n_holders = np.bincount((counts @ pieces).indices, minlength=ngrams.N_HASHES)
     known = np.flatnonzero((n_holders > 1) & (n_holders < len(texts) + text.has_nulls()))
@@ -88,6 +91,8 @@ def learn_text(typed: pl.Series, n_classes: int) -> Learned:
     # Standardising would blow up an axis along which hardly any text moves.
     variances = places.var(axis=0)
     is_kept = variances > 1e-4 * variances.max()
+    if variances.max() < 1e-10:  # All the texts share the same few words.
+        return {}
     # A new row is not among those that made a hash recur.
     usual = _among(pieces, known[n_holders[known] > 2])
     return {

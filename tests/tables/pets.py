@@ -12,7 +12,7 @@ LABELS = [str(kind) if row < 8 else "" for row, kind in enumerate(TRUTH)]
 
 def pets():
     rng, is_dog = np.random.default_rng(0), TRUTH == "dog"
-    days = np.datetime64("2024-01-01") + rng.integers(0, 90, N) + 200 * is_dog
+    days = np.datetime64("2024-01-01") + (rng.integers(0, 90, N) + 200 * is_dog).astype("m8[D]")
     words = np.where(is_dog, "barks at the postman", "sleeps on the sofa")
     return {
         "tag": [f"{row:03}" for row in range(N)],

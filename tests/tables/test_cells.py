@@ -55,6 +55,26 @@ def midnights(days):
         (["USD 1,850.29", "3 usd", "$.50", "($2.50)", "US$4"], [1850.29, 3, 0.5, -2.5, 4]),
         (["1.850,29 kr.", "12,50 kr", "500,- kr."], [1850.29, 12.5, 500]),
         (["Rs.500", "Rs. 1,85,029.50"], [500, 185029.5]),
+        (["54.2K", "1.5M", "900", "2bn"], [54_200, 1.5e6, 900, 2e9]),
+        (["€1.25m", "€3m"], [1.25e6, 3e6]),
+        (["1.5 €", "12k", "5 M€"], [1.5, 12_000, 5e6]),
+        (["1,2 Mio. €", "3,5 Mrd. €"], [1.2e6, 3.5e9]),
+        (["1.2万", "3亿", "950"], [12_000, 3e8, 950]),
+        (["₹1.2 Cr", "₹50 L"], [1.2e7, 5e6]),
+        (["2.5 million", "300 thousand"], [2.5e6, 3e5]),
+        (["300 m", "1.5 m"], [300, 1.5]),
+        (["462.64 DR", "12.00 CR", "Dr 3.50"], [-462.64, 12, -3.5]),
+        (["462.64", "12.00 CR"], [462.64, -12]),
+        (["2 kg", "1.5 kg", "500 g"], [2, 1.5, 0.5]),
+        (["2 MB", "3 MB", "1.5 GB", "500 KB"], [2, 3, 1500, 0.5]),
+        (["2 hours", "1 hour", "3 hours", "30 min", "1 day"], [2, 1, 3, 0.5, 24]),
+        (["45%", "7.5 %", "120%", "30", "0.4"], [0.45, 0.075, 1.2, 0.3, 0.4]),
+        (["0.45", "0.3", "20%"], [0.45, 0.3, 0.2]),
+        (["45", "30", "20%"], [45, 30, 20]),
+        (
+            [*map(str, range(9)), "<0.5", "< .25", "≥7", "10,000.0+", "~$4"],
+            [*range(9), 0.5, 0.25, 7, 10_000, 4],
+        ),
         (["1\u200b2", "\u200e-3"], [12, -3]),
     ],
 )
@@ -62,15 +82,20 @@ def test_numbers(typed, expected):
     assert values(typed) == expected
 
 
-@pytest.mark.parametrize("odd", ["1.2.3", "12k", "5 M€", "12€50", "3-4", "About 20", "<5"])
+@pytest.mark.parametrize("odd", ["1.2.3", "12x", "12€50", "3-4", "About 20"])
 def test_what_is_no_number_is_a_gap_and_is_named_as_typed(odd):
     with pytest.warns(TableReadingWarning, match=f"'x'.* 1 of its cells, such as '{odd}'"):
         assert values(["1.5 €", "2 €", odd], "number") == [1.5, 2, None]
 
 
+def test_a_stray_unit_is_no_million():
+    with pytest.warns(TableReadingWarning, match=r"'1\.8m'"):
+        assert values(["1.75", "1.9", "1.8m"], "number") == [1.75, 1.9, None]
+
+
 def test_one_other_unit_does_not_cost_the_column_its_own():
-    with pytest.warns(TableReadingWarning, match="500 g"):
-        assert values([f"{n} kg" for n in range(30)] + ["500 g"]) == [*range(30), None]
+    with pytest.warns(TableReadingWarning, match="5 lb"):
+        assert values([f"{n} kg" for n in range(30)] + ["5 lb"]) == [*range(30), None]
 
 
 @pytest.mark.parametrize("locale", LOCALES)
@@ -235,11 +260,29 @@ RNG = np.random.default_rng(0)
         ("x", ["Yes", "no ", "?"], "boolean"),
         ("x", [True, False], "boolean"),
         ("x", ["2024-01-31", "unknown", "3 Feb 2024"], "date"),
-        ("x", [f"paid on {n} May 2021" for n in range(1, 20)], "text"),
-        ("case", [f"two words {n}" for n in range(9)], "text"),
-        ("x", [f"東京都の天気{n}" for n in range(9)], "text"),
+        ("x", [f"paid on {n} {'May' if n % 2 else 'June'} 2021" for n in range(1, 20)], "text"),
+        ("case", [f"two words {n}" for n in "abcdefghi"], "text"),
+        ("x", [f"東京都の天気{n}" for n in "晴曇雨雪霧雷風嵐虹"], "text"),
         ("x", RNG.normal(size=(9, 3)).tolist(), LISTS),
         ("x", ["?", ""], EMPTY),
+        ("income", ["<=50K", ">50K"] * 9, "category"),
+        ("age", ["<25", "25-34", "35-44", "65+"] * 9, "category"),
+        ("x", ["Paris, TX", "Austin, TX", "Reno, NV"] * 9, "category"),
+        ("x", [f"{n}-{RNG.integers(10**4):04}" for n in range(100, 400)], IDS),
+        ("x", [f"{2020 + n // 100}-{n % 100 + 1}" for n in range(300)], IDS),
+        ("x", [f"10.0.{n % 7}.{n}" for n in range(200)], IDS),
+        ("x", [f"{n}/{RNG.integers(60, 99)}" for n in RNG.integers(100, 180, 99)], "parts"),
+        ("x", [f"${n}-${2 * n}" for n in RNG.integers(100, 900, 99)], "parts"),
+        ("x", ["1,3", "2", "1,2", "3", "2,3", "1"] * 9 + ["1,2,3"], "parts"),
+        *(
+            (n, 45_292 + RNG.integers(400, size=99), "date")
+            for n in ("date", "OrderDate", "paid_date")
+        ),
+        ("created_at", 1_700_000_000 + RNG.integers(10**7, size=99), "date"),
+        ("Date", ["45292", "45301.5", "2024-02-01"] * 9, "date"),
+        ("sales to date", 45_292 + RNG.integers(400, size=99), "number"),
+        ("date", RNG.integers(1, 29, 99), "number"),
+        ("date", RNG.integers(1950, 2020, 99), "number"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

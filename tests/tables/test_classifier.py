@@ -130,9 +130,10 @@ def test_a_text_of_two_forms_gives_no_feature_of_rounding_error():
 def test_new_rows(model):
     new = {name: column[:2] for name, column in pets().items() if name != "tag"}
     new |= {"food": ["mouse", None], "note": ["unheard words", None], "extra": [1, 2]}
-    assert model.predict(new).tolist() == ["cat", "dog"]
     one = {name: column[1:] for name, column in new.items()}
-    np.testing.assert_allclose(model.encode(one), model.encode(new)[1:], atol=1e-6)
+    with pytest.warns(UserWarning, match="Columns 'food', 'note' had no blank"):
+        assert model.predict(new).tolist() == ["cat", "dog"]
+        np.testing.assert_allclose(model.encode(one), model.encode(new)[1:], atol=1e-6)
     del new["price"]
     with pytest.raises(ValueError, match="no column 'price'"):
         model.predict(new)
@@ -142,7 +143,7 @@ def test_new_rows_keep_the_tables_habits():
     table = {"x": ["1,5", "2,25", "3,75", "4,5"], "day": ["13/01/2024", "14/03/2024"] * 2}
     encoder = TableClassifier()._learn(table)[0]
     new = {"x": ["1,250", "1,25"], "day": ["01/02/2024", "2024-02-01"]}
-    first, second = encoder.encode(new, decimal=None, day_first=None)
+    first, second = encoder.encode(new, decimal=None, day_first=None)[0]
     np.testing.assert_array_equal(first, second)
 
 

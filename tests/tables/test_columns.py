@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from ssljax import AutoClassifier, SemiSupervisedSearchCV, TableClassifier
 from ssljax.exceptions import TableReadingWarning
-from ssljax.tables.kinds import CONSTANT, EMPTY, LABELS, LISTS
+from ssljax.tables.kinds import CONSTANT, EMPTY, LABELS, LISTS, UNEVEN
 from tests.tables import pets
 
 N = 200
@@ -33,7 +33,7 @@ def encoder_of(table, y=None, **options):
 
 
 def encoded(encoder, table, decimal=None):
-    return np.asarray(encoder.encode(table, decimal=decimal, day_first=None))
+    return np.asarray(encoder.encode(table, decimal=decimal, day_first=None)[0])
 
 
 def reading(column, y=Y, **options):
@@ -82,6 +82,46 @@ def test_a_column_that_may_be_either_is_kept_and_named():
         assert reading(TRUTH) == "category"
     with pytest.warns(TableReadingWarning, match="'x' marks just the labelled.*--ignore"):
         assert reading(Y == "dog") == "boolean"
+
+
+NOISE = RNG.normal(size=N)
+BESIDE_LABELS = {
+    "a result": np.where(SHOWN, NOISE + 9 * CODES, np.nan),
+    "on a few more rows": np.where(SHOWN | (np.arange(N) % 20 == 0), NOISE, np.nan),
+    "on some labelled rows": np.where(np.arange(N) < 12, NOISE, np.nan),
+    "a reason for one class": np.where(Y == "dog", RNG.choice(["barks", "digs"], N), None),
+    "who": np.where(SHOWN, "me", None),
+    "when": np.where(SHOWN, [f"2025-03-04 09:{n % 60:02}" for n in range(N)], "n/a"),
+    "with a filler": np.where(SHOWN, 5 + NOISE, 0),
+    "a state": np.where(SHOWN, "done", "pending"),
+    "a vector": [list(RNG.normal(size=9)) if one else None for one in SHOWN],
+    "only without a label": np.where(SHOWN, np.nan, NOISE),
+}
+
+
+@pytest.mark.parametrize("name", BESIDE_LABELS)
+def test_a_column_that_is_filled_with_the_labels_is_left_out_and_named(name):
+    with pytest.warns(TableReadingWarning, match="'x': left out.*--kind"):
+        assert reading(BESIDE_LABELS[name]) == UNEVEN
+
+
+def test_but_not_one_whose_blanks_go_with_a_class_or_with_nothing():
+    rare = np.arange(N) % 20 == 0
+    y = np.where(rare & (np.arange(N) < 170), 1, np.where(np.arange(N) < 12, 0, -1))
+    assert reading(np.where(rare, NOISE, np.nan), y) == "number"
+    assert reading(np.where(rare, 5 + NOISE, 0), y) == "number"
+    for share in (0.05, 0.5, 0.95):
+        assert reading(np.where(RNG.random(N) < share, NOISE, np.nan)) == "number"
+    assert reading(BESIDE_LABELS["a result"], kinds={"x": "number"}) == "number"
+
+
+@pytest.mark.parametrize("name", ["weight", "food", "walks", "seen", "note"])
+def test_a_blank_in_a_new_row_is_named_if_its_column_had_none(name):
+    table = pets.pets()
+    gappy = table | {name: [*table[name][:-1], ""]}
+    with pytest.warns(TableReadingWarning, match=f"Column '{name}' had no blank.* 1 row"):
+        encoded(encoder_of(table), gappy)
+    encoded(encoder_of(gappy), gappy)
 
 
 def test_the_labels_column_changes_no_answer():

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
 
 import ssljax
 from ssljax.tables.files import read_sheet
 from tests.cases import X, Y
-from tests.tables.pets import LABELS, TRUTH, N, rows, text
-from tests.tables.running import ADDED, column, read, run
+from tests.tables.pets import LABELS, TRUTH, N, pets, rows, text
+from tests.tables.running import ADDED, column, edit, read, run
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,9 @@ AS_SAVED = {
     "column order": text([row[::-1] for row in rows()]),
     "money": text(rows(price=lambda cell: f"${int(cell):,}")),
     "day first": respelled("%d/%m/%Y"),
+    "serial dates": text(
+        rows(seen=lambda cell: (date.fromisoformat(cell) - date(1899, 12, 30)).days)
+    ).replace("seen", "seen date"),
     "month names": respelled("%b %d, %Y"),
 }
 
@@ -195,6 +199,76 @@ def test_a_class_that_looks_like_a_mark_is_asked_about(names, n_labels, capsys):
 def test_classes_whose_letter_case_is_their_meaning_stay_apart(names, flags):
     assert run(three_classes(names, 9), *flags) == 0
     assert column(read(), "predicted") == names * (N // 3)
+
+
+@pytest.mark.parametrize(
+    ("typed", "classes", "warning"),
+    [
+        (["250.0", "250.00", "401.9"], ["250.0", "250.00", "401.9"], ""),
+        (["250", "250.0", "250.00"], ["250", "250.0", "250.00"], ""),
+        (["1.0", "2.0", "3.0", "1", "2", "3"], ["1", "2", "3"], ""),
+        (["2", "2.5", "3", "2", "2.5", "3", "2.0", "2.5", "3"], ["2", "2.5", "3"], "'2.0' as '2'"),
+        (['["a"]', "['b']", "c"], ["a", "b", "c"], ""),
+        (["a#b", "b#a", "c"], ["a#b", "b#a", "c"], "a row takes one class"),
+        (["a", "b", "a; b"], ["a", "b", "a; b"], "a row takes one class"),
+        (["I/O", "R&D", "[0, 5]"], ["I/O", "R&D", "[0, 5]"], ""),
+    ],
+)
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx"])
+def test_classes_as_tools_write_them(typed, classes, warning, output, capsys):
+    assert run(three_classes((typed + classes)[:9], 9), output=output) == 0
+    assert run(None, source=output, output="last.csv") == 0
+    assert column(read("last.csv"), "predicted") == classes * (N // 3)
+    said = capsys.readouterr().err
+    assert warning in said if warning else "label" not in said.lower().replace("labelled", "")
+
+
+@pytest.mark.parametrize("blank", ["[]", "Uncategorized", "unassigned", "(not set)", "No category"])
+def test_what_tools_write_where_there_is_no_label(blank):
+    assert run(rows(kind=lambda label: label or blank)) == 0
+    assert column(read(), "predicted") == TRUTH.tolist()
+
+
+def test_lists_of_labels_in_parquet(capsys):
+    table = pl.DataFrame(pets()).with_columns(kind=pl.Series([[c] if c else [] for c in LABELS]))
+    table.write_parquet("in.parquet")
+    assert run(None, source="in.parquet") == 0
+    assert column(read(), "predicted") == TRUTH.tolist()
+    table.with_columns(pl.col("kind").list.concat(pl.lit("pet"))).write_parquet("in.parquet")
+    assert run(None, source="in.parquet", output="new.csv") == 1
+    assert "a row takes one class" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet"])
+def test_suggest_adds_a_column_of_labels_that_is_not_there_yet(output):
+    assert run([row[:-1] for row in rows()], "--suggest", "6", output=output) == 0
+    assert run(None, "--suggest", "6", source=output, output="next.csv", label=()) == 0
+    assert read("next.csv")[0] == rows()[0] + ADDED
+    edit({(0, "kind"): "cat", (1, "kind"): "dog"}, "next.csv")
+    assert run(None, source="next.csv", output="next.csv", label=()) == 0
+    assert column(read("next.csv"), "predicted") == TRUTH.tolist()
+
+
+def test_but_not_for_a_slip_of_its_name(capsys):
+    assert run(rows(), "--suggest", "6", label=("--label", "kinds")) == 1
+    assert "no column 'kinds'" in capsys.readouterr().err
+
+
+def test_a_new_row_with_a_blank_that_the_model_never_saw_is_marked(capsys):
+    assert run(rows(), "--save", "model") == 0
+    cells = rows(kind=lambda _: "")
+    cells[5][1] = ""
+    assert run(cells, "--model", "model", output="new.csv") == 0
+    marks = column(read("new.csv"), "review")
+    assert [row for row, mark in enumerate(marks) if mark == "missing value"] == [4]
+    assert "'weight' had no blank" in capsys.readouterr().err
+
+
+def test_a_note_beside_the_table_is_no_feature(clean):
+    cells = [[*row, "", ""] for row in rows()]
+    cells[0][-1], cells[1][-1], cells[2][-1] = "Rates", "0.2", "0.3"
+    assert run(cells, output="out.npz") == 0
+    np.testing.assert_allclose(np.load("out.npz")["probabilities"], clean["probabilities"])
 
 
 def test_a_rare_near_spelling_is_named_and_its_rows_are_marked(capsys):

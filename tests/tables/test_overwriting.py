@@ -12,6 +12,7 @@ import pytest
 
 import ssljax
 from ssljax.command import sheets
+from tests.tables import books
 from tests.tables.pets import rows, text
 from tests.tables.running import again, edit, read, run
 
@@ -33,14 +34,17 @@ def refused(capsys, *flags, output="out.csv"):
     return reason[1]
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_an_untouched_output_is_replaced_while_its_source_exists(suffix):
+@pytest.mark.parametrize("suffix", SUFFIXES[:-1])
+def test_an_untouched_output_stays_if_a_new_export_has_replaced_its_input(suffix, capsys):
     output = "out" + suffix
-    assert run(rows(), output=output) == run(rows(weight=lambda kg: kg[:-1]), output=output) == 0
-    assert run(rows()[:40], source="other.csv", output=output) == 0
+    assert run(rows(), output=output) == run(None, output=output) == 0
+    cells = rows()
+    cells[7][-1] = ""
+    Path("in.csv").write_text(text(cells))
+    assert "row 8 has 'cat' under 'kind'" in refused(capsys, output=output)
 
 
-def test_but_not_once_it_is_the_only_copy(capsys):
+def test_or_if_that_is_gone(capsys):
     Path("in.csv").write_text(text(rows()[:40]))
     assert run(rows(), source="other.csv") == 0
     Path("other.csv").unlink()
@@ -48,8 +52,7 @@ def test_but_not_once_it_is_the_only_copy(capsys):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_without_the_cache_it_is_replaced_if_the_input_has_all_its_cells(suffix, monkeypatch):
-    monkeypatch.setenv("SSLJAX_CACHE_DIR", "")
+def test_it_is_replaced_if_the_input_has_all_its_cells(suffix):
     header, *body = cells = rows()
     assert run([["Pets"], *cells, [], ["Source: the vet"]], output="out" + suffix) == 0
     body[20][-1] = "cat"
@@ -92,6 +95,22 @@ def test_nor_what_a_workbook_holds_beside_its_cells(capsys):
     Path("out.xlsx").rename("moved.xlsx")
     for output in ("moved.xlsx", "next.xlsx"):
         assert "comments" in refused(capsys, output=output)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        lambda book, page: page.write_comment("A5", "ask the vet"),
+        lambda book, page: book.add_worksheet("key").write("B2", "ask the vet"),
+    ],
+)
+def test_nor_what_only_an_earlier_workbook_of_that_name_held(typed, capsys):
+    for more in ("", "cat"):
+        books.write(lambda book, page, more=more: [typed(book, page), page.write("D20", more)])
+        assert run(None, source="in.xlsx", output="out.xlsx") == 0
+    books.write(lambda book, page: page.write("D20", "cat"))
+    assert run(None, source="in.xlsx", output="out.xlsx") == 1
+    assert "'ask the vet' in a comment or on another sheet" in capsys.readouterr().err
 
 
 def test_nor_other_arrays_or_what_is_no_model(capsys):

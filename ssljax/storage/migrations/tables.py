@@ -40,3 +40,15 @@ def to_format_3(state: dict[str, Any]) -> dict[str, Any]:
         if "fences" in learned:
             learned |= {"valid": learned["fences"], "fences": [], "slips": [], "bend": [8.0, 0.0]}
     return state | {"fitted": fitted | {"learned": columns, "label_name": None}, "tensors": tensors}
+
+
+def to_format_4(state: dict[str, Any]) -> dict[str, Any]:
+    """It took no logarithms. A notation's defaults are its reading of words: 45% is 45."""
+    columns = {}
+    for number, (name, old) in enumerate(state["fitted"]["learned"].items()):
+        columns[name] = old | ({"log_unit": None} if "fences" in old else {})
+        if (values := state["tensors"].get(f"table_{number}_values")) is not None:
+            # Of over 100 values it kept the commonest, among which a gap need not be.
+            is_whole = np.any(state["tensors"][f"table_{number}_other"])
+            columns[name]["has_gaps"] = bool(not is_whole or hashes([""])[0] in values)
+    return state | {"fitted": state["fitted"] | {"learned": columns}}

@@ -78,11 +78,17 @@ def _put(page: Any, formats: dict[type, Any], row: int, column: int, value: Any)
         page.write_string(row, column, text)
 
 
+def _codes(column: pl.Series) -> set[str]:
+    """Cells such as 250.0 beside 250.00, which as numbers would be one."""
+    text = column.filter(column.str.contains(r"^-?\d+\.0+$")).unique()
+    return set(text.filter(text.cast(pl.Float64, strict=False).is_duplicated()))
+
+
 def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO) -> None:
     """Write the rows above the header, the header, the cells and the ``added`` columns."""
     header, cells = sheet.extended(added)
     cells = cells.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))  # 0.1 stays so.
-    n_untyped = len(sheet.header) if isinstance(sheet.origin, delimited.Origin) else 0
+    codes = list(map(_codes, sheet.cells)) if isinstance(sheet.origin, delimited.Origin) else []
     # In memory, since its temporary files would outlive a signal.
     with xlsxwriter.Workbook(
         packed := io.BytesIO(), {"in_memory": True, "use_zip64": True}
@@ -95,7 +101,9 @@ def write(sheet: Sheet, added: Sequence[NewCells], file: BinaryIO) -> None:
                 _put(page, formats, row, column, value)
         for row, values in enumerate(cells.iter_rows(), len(sheet.above) + 1):
             for column, value in enumerate(values):
-                is_untyped = column < n_untyped and isinstance(value, str)
+                is_untyped = (
+                    column < len(codes) and isinstance(value, str) and value not in codes[column]
+                )
                 if is_untyped and (number := _PLAIN_NUMBER.fullmatch(value)):
                     decimals = number[1] or ""
                     page.write_number(

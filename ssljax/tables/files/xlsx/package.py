@@ -30,14 +30,26 @@ def _seal(archive: zipfile.ZipFile, source: str) -> bytes:
     return b"ssljax %08x" % zlib.crc32(repr((source, sums)).encode())
 
 
-def put_seal(archive: zipfile.ZipFile, source: str = "") -> None:
-    """Note in the zip's comment that we made these very parts, from the workbook of that name."""
-    archive.comment = _seal(archive, source)
+def put_seal(archive: zipfile.ZipFile) -> None:
+    """Note in the zip's comment that we made these very parts, and that they hold only cells."""
+    archive.comment = _seal(archive, "")
 
 
 def is_sealed(archive: zipfile.ZipFile, source: str) -> bool:
     """Whether a workbook holds only cells, or only what the ``source`` held when we copied it."""
-    return archive.comment in (_seal(archive, ""), _seal(archive, source))
+    return archive.comment.startswith((_seal(archive, ""), _seal(archive, source)))
+
+
+def _copy_seal(archive: zipfile.ZipFile, source: "Package") -> bytes:
+    return _seal(archive, source.path.name) + b" of " + _seal(source.archive, "")
+
+
+def is_copy(path: Path, source: "Package") -> bool:
+    """Whether we made a workbook from this ``source``, and neither has changed since."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return archive.comment == _copy_seal(archive, source)
 
 
 def _plain(name: str) -> str:
@@ -121,4 +133,4 @@ class Package:
             if self.archive.comment == _seal(self.archive, ""):
                 put_seal(archive)
             elif not in_place:  # Else it may be the only copy of the user's formats and comments.
-                put_seal(archive, self.path.name)
+                archive.comment = _copy_seal(archive, self)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
@@ -239,3 +240,16 @@ def read(path: Path, wanted: Collection[str], label: str | None, title: str | No
     aside = extent.rows_aside(origin.grid, tables, has_totals=totals == b"1")
     page.rows = page.rows[~np.isin(origin.row_numbers[1:], aside)]
     return page
+
+
+def typed_elsewhere(page: Worksheet) -> set[str]:
+    """The texts of a workbook's comments, and the titles and texts of its other sheets."""
+    package, found = page.origin.package, set[str]()
+    for tab in package.tabs():
+        for part in package.linked(tab.part, "comments"):
+            notes = ElementTree.fromstring(package.read(part)).iterfind(".//{*}comment")
+            found |= {" ".join("".join(note.itertext()).split()) for note in notes}
+        if tab != page.origin.tab:
+            cells = (cell for row in _values(package, tab)[0] for cell in row)
+            found |= {tab.title, *(cell for cell in cells if isinstance(cell, str))}
+    return found - {""}

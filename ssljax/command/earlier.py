@@ -1,0 +1,160 @@
+"""Which columns of a sheet an earlier run wrote, whatever they are called now."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+
+from ssljax.command import fingerprints, record
+from ssljax.command.answers import MARKS
+from ssljax.command.edits import alike, as_confidence, is_our_confidence
+from ssljax.command.labels import as_typed
+from ssljax.tables.files.sheet import as_number
+from ssljax.tables.frames import RECORD, Columns, plain_name
+
+_ROLES = ("predicted", "confidence", "review")
+_PREFIX = "ssljax_"
+
+
+class Output(NamedTuple):
+    """A record's four ``names``, a sample of what it has ``written``, and its column of labels."""
+
+    names: list[str]
+    written: pl.DataFrame
+    label: str | None
+
+    @property
+    def has_lost_its_labels(self) -> bool:
+        """Whether their column was renamed or deleted."""
+        return self.label is None and (self.written["tag"] != "-").any()
+
+
+def _role(name: str) -> str:
+    return re.sub(f"^({_PREFIX})+", "", plain_name(name))
+
+
+def _free_name(name: str, taken: Collection[str]) -> str:
+    return _free_name(_PREFIX + name, taken) if name in map(plain_name, taken) else name
+
+
+def new_names(taken: Collection[str]) -> list[str]:
+    """For our four columns. The record's name lists those that gave way to one that is taken."""
+    names = [_free_name(role, taken) for role in _ROLES]
+    listed = " ".join(name for name in names if name not in _ROLES)
+    return [*names, _free_name(f"{_PREFIX}record" + f" ({listed})" * bool(listed), taken)]
+
+
+def _sample(columns: Columns) -> Columns:
+    rows = fingerprints.some_rows(len(next(iter(columns.values()))))
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def _likeness(role: str, column: pl.Series, written: pl.DataFrame) -> float:
+    """Of the cells that we wrote in this role, the share that a column holds."""
+    ours = written["mark" if role == "review" else role].cast(pl.String)
+    if column.dtype.is_nested() or not ours.count():
+        return 0
+    if role == "confidence":
+        is_same = is_our_confidence(as_confidence(column), written[role])
+    elif role == "review":
+        is_same = as_typed(column).str.split("; ").list.first() == ours
+    else:
+        is_same = pl.select(alike(pl.lit(as_typed(column)), pl.lit(ours))).to_series()
+    return int(is_same.sum()) / ours.count()
+
+
+def _goes_with_the_answers(column: pl.Series, written: pl.DataFrame) -> bool:
+    """Whether it holds them under other names."""
+    rows = written.with_columns(shown=as_typed(column)).drop_nulls("predicted")
+    counts = rows.drop_nulls("shown").group_by("predicted", "shown").len()
+    return 2 * counts.group_by("predicted").agg(pl.col("len").max())["len"].sum() > len(rows)
+
+
+def look_alikes(columns: Columns, written: pl.DataFrame) -> list[str]:
+    """The user's columns that could later be taken for ours. Fingerprints must name them."""
+    sample = _sample(columns) if columns else {}
+    last = list(sample)[:-101:-1]
+    return last[:1] + [
+        n for n in last if any(_likeness(r, sample[n], written) > 0.5 for r in _ROLES)
+    ]
+
+
+def _named(name: str, names: list[str]) -> dict[str, str]:
+    """By role, the columns that still have the names that go with the record ``name``."""
+    if not (found := RECORD.fullmatch(plain_name(name))):
+        before = names[: names.index(name)][-len(_ROLES) :]
+        return {_role(one): one for one in before if _role(one) in _ROLES}
+    spelt = {plain_name(one): one for one in reversed(names)}
+    listed = dict(zip(_ROLES, _ROLES, strict=True)) | {
+        _role(n): n for n in (found[1] or "").split()
+    }
+    return {role: spelt[listed[role]] for role in _ROLES if listed[role] in spelt}
+
+
+def _renamed(
+    found: dict[str, str], free: Columns, before: list[str], written: pl.DataFrame
+) -> None:
+    """Add to those ``found`` the ``free`` columns that hold our cells, or stand in our places."""
+    has_prints = (written["row"] != "").any()
+    for role in (one for one in _ROLES if one not in found):
+        # Without fingerprints, only its place tells our column from a like one of the user's.
+        names = [n for n in free if n not in found.values() and (has_prints or n in before)]
+        shares = {name: _likeness(role, free[name], written) for name in reversed(names)}
+        if shares and max(shares.values()) > 0.5:
+            found[role] = max(shares, key=shares.__getitem__)
+    if has_prints and len(before) == len(_ROLES) and found.get("confidence") == before[1]:
+        first, _, last = (
+            name if name in free and name not in found.values() else None for name in before
+        )
+        if first and _goes_with_the_answers(free[first], written):
+            found.setdefault("predicted", first)
+        if last:
+            found.setdefault("review", last)
+
+
+def outputs_in(columns: Columns, label: str | None = None) -> list[Output]:
+    """One for each record, the last first. A column that was deleted gets a name again."""
+    names, sample, outputs = list(columns), _sample(columns), []
+    records = [
+        n for n in names[::-1] if RECORD.fullmatch(plain_name(n)) or record.is_one(sample[n])
+    ]
+    named = {name: _named(name, names) for name in records}
+    for name, found in named.items():
+        ours = {*records, *(one for others in named.values() for one in others.values())}
+        written = record.read(sample[name])
+        labels = record.labels_among(written, (one for one in names if one not in ours))
+        output = Output([], written, label if label in labels else next(iter(labels), None))
+        if len(found) < len(_ROLES):
+            free = {n: c for n, c in sample.items() if n not in ours and n not in labels}
+            theirs = fingerprints.columns_in(written["row"], free)
+            theirs |= {label} if output.has_lost_its_labels else set()
+            free = {n: column for n, column in free.items() if n not in theirs}
+            _renamed(found, free, names[: names.index(name)][-len(_ROLES) :], written)
+        listed = {_role(one): one for one in re.findall(rf"{_PREFIX}\w+", plain_name(name))}
+        four = [found.get(role) or _free_name(listed.get(role, role), names) for role in _ROLES]
+        outputs.append(output._replace(names=[*four, name]))
+    return outputs
+
+
+def added_among(columns: Columns) -> list[str]:
+    """Those of a sheet's columns that a record claims."""
+    claimed = {name for output in outputs_in(columns) for name in output.names}
+    return [name for name in columns if name in claimed]
+
+
+def without_record(columns: Columns, classes: Collection[str]) -> list[str]:
+    """Columns that have our names and our kind of cells. One alone is the user's."""
+    found: dict[str, str] = {}
+    for name, column in columns.items():
+        if (role := _role(name)) in _ROLES:
+            text = as_typed(column).drop_nulls()
+            if role == "confidence":
+                is_alike = 2 * as_number(text).is_between(0, 1).sum() > len(text)
+            else:
+                is_alike = text.is_in(list(MARKS if role == "review" else classes)).any()
+            if is_alike or text.is_empty():
+                found[name] = role if is_alike else "empty"
+    roles = set(found.values())
+    is_output = len(roles) > 1 and roles & {"predicted", "review"}
+    return list(found) if is_output else []
