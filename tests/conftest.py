@@ -29,6 +29,7 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="ssljax-tests-")
         os.environ["SSLJAX_CACHE_DIR"] = folder.name
         config.add_cleanup(folder.cleanup)
+    jax.config.update("jax_numpy_rank_promotion", "raise")  # As careful users have it.
     # The tests' data are small, so their time is compile time.
     jax.config.update("jax_disable_most_optimizations", True)
     if jax.__version_info__ < (0, 11):  # Its older code generator is three times as quick.

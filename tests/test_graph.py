@@ -123,7 +123,7 @@ def test_the_wrong_kind_of_matrix_is_named():
 
 
 def test_a_singular_system_has_a_solution_only_if_each_part_sums_to_zero():
-    two_parts = sparse.block_diag([W, W, [[0]]])
+    two_parts = sparse.block_diag([sparse.coo_array(part) for part in (W, W, [[0]])])
     g, centred = graph.from_adjacency(two_parts), F[:, 0] - F[:, 0].mean()
     U, converged = graph.solve(g, np.r_[centred, -centred, 0])
     np.testing.assert_allclose(LAPLACIAN @ U[:30], centred, atol=1e-4)
@@ -135,7 +135,7 @@ def test_a_singular_system_has_a_solution_only_if_each_part_sums_to_zero():
 @pytest.mark.parametrize("diagonal", [0.0, 0.3])
 def test_gradients_are_those_of_the_dense_equations(diagonal):
     def ours(a, B):
-        U, _ = graph.solve(graph.from_adjacency(a), B - B.mean(axis=0), diagonal=diagonal)
+        U, _ = graph.solve(graph.from_adjacency(a), B - B.mean(axis=0)[None], diagonal=diagonal)
         return jnp.sum(jnp.sin(U))
 
     def dense(a, B):
@@ -143,7 +143,7 @@ def test_gradients_are_those_of_the_dense_equations(diagonal):
         degree = w.sum(axis=1)
         pinned = jnp.outer(degree, degree) / 100 * (diagonal == 0)  # Makes the weighted mean 0.
         system = jnp.diag(degree + diagonal) - w + pinned
-        return jnp.sum(jnp.sin(jnp.linalg.solve(system, B - B.mean(axis=0))))
+        return jnp.sum(jnp.sin(jnp.linalg.solve(system, B - B.mean(axis=0)[None])))
 
     for found, expected in zip(*(jax.grad(f, (0, 1))(A, F) for f in (ours, dense)), strict=True):
         np.testing.assert_allclose(found, expected, atol=2e-3)

@@ -48,7 +48,8 @@ class Trial:
 def mean_doubt(probabilities: Array, is_open: Array, counts: ArrayLike = 1) -> Array:
     """One minus the mean top probability [..., G, n] of the open rows, or of all if none is."""
     counted = (is_open | ~xp.any(is_open)).astype(xp.float32) * counts
-    return xp.sum((1 - xp.max(probabilities, axis=-2)) * counted, axis=-1) / xp.sum(counted)
+    doubts = 1 - xp.max(probabilities, axis=-2)
+    return xp.sum(doubts * xp.broadcast_to(counted, doubts.shape), axis=-1) / xp.sum(counted)
 
 
 def _log_factors() -> Array:
@@ -58,7 +59,8 @@ def _log_factors() -> Array:
 
 def _at_each_factor(logits: Array) -> Array:
     """[T, G, n] probabilities, from ``logits`` [G, n]. None is subnormal, which would be slow."""
-    sharpened = xp.exp(_log_factors())[:, None, None] * (logits - xp.max(logits, axis=0))
+    below_best = logits - xp.max(logits, axis=0, keepdims=True)
+    sharpened = xp.exp(_log_factors())[:, None, None] * below_best[None]
     odds = xp.exp(xp.maximum(sharpened, -30))
     return odds / xp.sum(odds, axis=1, keepdims=True)
 
@@ -89,7 +91,7 @@ def trial(
     by_share = matmul(shares / (counts + 0.5), labels)
     by_share *= xp.sum(by_share) / (xp.sum(by_share * by_share) + 1e-12)  # As many as it is worth.
     log_likelihoods = [
-        matmul(xp.log(xp.sum(chances * labels, axis=1) + 0.01 / len(labels)), tested)
+        matmul(xp.log(xp.sum(chances * labels[None], axis=1) + 0.01 / len(labels)), tested)
     ]
     signs = [xp.log(xp.sum(tested) + 1), _log_odds(300 * mean_doubt(plain, is_open), 300)]
     for weight in (tested, by_share):
@@ -100,7 +102,7 @@ def trial(
         signs += [_log_odds(n_wrong, n_trials), _log_odds(expected, n_trials)]
     signs.append(signs[3] - signs[1])  # Labels that were asked for are in more doubt than the rest.
     is_best = winners(logits)
-    agreement = xp.inner_sums(winners(scores + lean[..., None]), is_best) / len(is_open)
+    agreement = xp.inner_sums(winners(scores + lean[..., None]), is_best[None]) / len(is_open)
     signs += [
         matmul(decided.weights[0], agreement),
         xp.mean(agreement),
@@ -125,7 +127,8 @@ def beliefs(network: vote.Network, tried: Trial) -> Array:
     outputs = (outputs + matmul(signs, network["direct"]))[..., 0, :]
     middle, width, gain, down, up = (xp.tanh(outputs[..., n, None] / 2) for n in range(5))
     # Heavy tails let enough labels overrule the prior. The least factor stands for no signal.
-    offsets = (_log_factors() - 3 * middle) / xp.exp(1.5 * width)
+    log_factors = xp.expand_dims(_log_factors(), tuple(range(middle.ndim - 1)))
+    offsets = (log_factors - 3 * middle) / xp.exp(1.5 * width)
     log_prior = xp.log_softmax(-2 * xp.log1p(xp.square(offsets)))
     log_prior = xp.concatenate([2 * outputs[..., 5:6] - 2, log_prior[..., 1:]], axis=-1)
     posterior = xp.softmax(log_prior + matmul(_sigmoid(outputs[..., 6:]), tried.log_likelihoods))

@@ -42,7 +42,7 @@ class Diffusion:
 def _varying(graph: Graph, x: Array) -> Array:
     """x [M, C] without L's first eigenvector, which tells no rows apart."""
     constant = unit_rows(xp.sqrt(graph.degree))
-    return x - constant[:, None] * matmul(constant, x)
+    return x - constant[:, None] * matmul(constant, x)[None]
 
 
 @stage
@@ -77,7 +77,8 @@ def gap_features(key: Array, graph: Graph) -> Array:
     spectrum = leading_eigenvectors(key, graph, min(_N_EIGENVECTORS, n_anchors), tolerance=0.03)
     values = xp.maximum(1 - spectrum.values, 0)
     almost_zero = xp.clip(values[-1] / 100, 1e-5, 2e-4)
-    features = _varying(graph, spectrum.vectors) * n_anchors**0.5 / (1 + values / almost_zero)
+    damping = 1 + values[None] / almost_zero
+    features = _varying(graph, spectrum.vectors) * n_anchors**0.5 / damping
     return features * xp.rsqrt(xp.sum(features * features, axis=1, keepdims=True) + 0.1)
 
 
@@ -152,16 +153,17 @@ def spread(diffusion: Diffusion, rows: Links) -> Spread:
 
 def grams(diffusion: Diffusion, rows: Links, found: Spread) -> tuple[Array, Array]:
     """[L, L] each: the ``KERNELS`` among the rows."""
-    walks = matmul(found.columns.T, found.columns) * found.gain * found.gain[:, None]
-    return walks, interpolate(rows, found.columns * _inverse_root(diffusion.graph)) * found.source
+    walks = matmul(found.columns.T, found.columns) * found.gain[None] * found.gain[:, None]
+    poisson = interpolate(rows, found.columns * _inverse_root(diffusion.graph))
+    return walks, poisson * found.source[None]
 
 
 def expand(diffusion: Diffusion, found: Spread, walks: Array, poisson: Array) -> Array:
     """[2, C, M]: each kernel from the rows to the anchors, times its coefficients [C, L]."""
-    graph, halfway = diffusion.graph, matmul(found.columns, (found.gain * walks).T)
+    graph, halfway = diffusion.graph, matmul(found.columns, (found.gain[None] * walks).T)
     scores = [
-        diffusion.gain * _walk(graph, halfway, diffusion.epsilon).T,
-        _inverse_root(graph).T * matmul(found.source * poisson, found.columns.T),
+        diffusion.gain[None] * _walk(graph, halfway, diffusion.epsilon).T,
+        _inverse_root(graph).T * matmul(found.source[None] * poisson, found.columns.T),
     ]
     return xp.stack(scores)
 
@@ -181,4 +183,4 @@ def affinity(diffusion: Diffusion, rows: Links) -> Array:
     spread_out = smooth(diffusion.graph, _sources(len(diffusion.gain), rows), diffusion.epsilon)
     found = interpolate(rows, spread_out)
     scale = xp.rsqrt(xp.diag(found) + 1e-20)
-    return found * scale * scale[:, None]
+    return found * scale[None] * scale[:, None]

@@ -138,7 +138,7 @@ def _apply(basis: str, weights: Array, rows: Placed, landmarks: Landmarks) -> Ar
     if basis not in GRAPHS:
         return product(weights, _features(basis, rows.embedded, landmarks))
     index, share = (x[GRAPHS.index(basis)].T for x in (rows.links.index, rows.links.weight))
-    return xp.sum(xp.take(weights, index, 2, mode="clip") * share, axis=2)
+    return xp.sum(xp.take(weights, index, 2, mode="clip") * share[None, None], axis=2)
 
 
 def separate_scores(experts: Sequence[Expert], rows: Placed, landmarks: Landmarks) -> Array:

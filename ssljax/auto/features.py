@@ -48,7 +48,7 @@ def stacking(held_out: Array, labels: Array) -> Array:
     penalty = 1 / xp.sum(labels, axis=(1, 2), keepdims=True) + 1e-4
 
     def refine(_: int, weights: Array) -> Array:
-        root = xp.inverse_root(gram + identity * penalty / weights)
+        root = xp.inverse_root(gram + identity[None] * penalty / weights)
         return xp.maximum(matmul(root.mT, matmul(root, fits)), 0) / 2 + weights / 5 + 1e-4
 
     weights = xp.fori_loop(0, 4, refine, xp.full_like(fits, 1 / len(identity)))[..., 0]

@@ -27,7 +27,7 @@ def kernel(weights: Array, a: Array, b: Array) -> Array:
 def learn(points: Array, labels: Array, targets: Array, used: Array) -> Array:
     """[D]: each column's weight in the squared distance, for labelled ``points`` [L, D]."""
     found = scatter(points, labels)
-    is_pair = used & used[:, None] & ~xp.eye(len(used), dtype=bool)
+    is_pair = used[None] & used[:, None] & ~xp.eye(len(used), dtype=bool)
 
     def update(_: int, weights: Array) -> Array:
         distances = _distances(weights, points, points)

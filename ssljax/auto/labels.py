@@ -113,7 +113,7 @@ def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[La
     if on_host():  # There the count is known, so no slot need be spare.
         n_committees, size = int(needed), max(int(-(-count // needed)), 1)
     committee, seat = xp.arange(n_committees)[:, None], xp.arange(size)
-    slot = committee + needed * seat
+    slot = committee + needed * seat[None]
     used = ((committee < needed) & (slot < count)).ravel()
     rows = xp.where(used, xp.take(rows, slot.ravel(), mode="clip"), rows[0])
 
@@ -132,10 +132,11 @@ def deal(placed: Placed, y: Array, n_classes: int, most: int | None) -> tuple[La
 def with_folds(placed: Placed, rows: Array, labels: Array, fold: Array) -> Labelled:
     """From the slots' row numbers, one-hot ``labels`` [L, G] and folds."""
     n_runs = 1 if on_host() and xp.all(fold < 0) else 1 + N_FOLDS
-    is_hidden = (fold >= 0) & (fold + 1 == xp.arange(n_runs)[:, None])
-    return Labelled(rows, placed.take(rows), fold, labels * ~is_hidden[..., None])
+    is_hidden = (fold[None] >= 0) & (fold[None] + 1 == xp.arange(n_runs)[:, None])
+    return Labelled(rows, placed.take(rows), fold, labels[None] * ~is_hidden[..., None])
 
 
 def where_hidden(values: Array, fold: Array) -> Array:
     """[G, L] of ``values`` [runs, G, L]: each slot's, in the run that did not see its label."""
-    return xp.sum(values * (fold + 1 == xp.arange(len(values))[:, None, None]), axis=0)
+    is_hidden = fold[None] + 1 == xp.arange(len(values))[:, None]
+    return xp.sum(values * is_hidden[:, None], axis=0)

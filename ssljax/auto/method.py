@@ -153,7 +153,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
 
     hidden, labels = rounds.held_out(panel, decided, labelled), labelled.seen[0].T
     open_rows = y[prepared.sample.fair] < 0, xp.maximum(xp.sum(counts * (y < 0)), 1)
-    tested = hidden, labels * (labelled.fold >= 0)
+    tested = hidden, labels * (labelled.fold >= 0)[None]
     tried = calibration.trial(
         decided, panel.looks.scores[0], panel.looks.lean[0], *open_rows, *tested
     )
@@ -174,7 +174,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Model:
     error = calibration.mean_doubt(chosen, y < 0, counts)
 
     # The labelled rows come in the labels' own shares, whatever those of all rows are.
-    lean = (xp.log(labelled.shares[0]) - as_voted)[:, None] * (labelled.fold >= 0)
+    lean = (xp.log(labelled.shares[0]) - as_voted)[:, None] * (labelled.fold >= 0)[None]
     trust = 1 - xp.sum(labels * (1 - xp.softmax(sharpness * hidden + lean, axis=0)), axis=0)
     reached = novelty.reached(prepared, labelled, y >= 0)
     novelty_map = novelty.fit_map(prepared, labelled, logits, reached)
@@ -231,7 +231,7 @@ def predict_proba(model: Model, X: Array) -> Array:
     """
     landmarks = Landmarks(model.labelled, jax.tree.map(lambda x: x[None], model.shapes))
     scores = summed_scores(_weights_of(model), place(model, X), landmarks)[0]
-    return xp.softmax(model.sharpness * scores.T + model.bias)
+    return xp.softmax(model.sharpness * scores.T + model.bias[None])
 
 
 fit = fitting(prepare, train, SOURCE)

@@ -33,7 +33,7 @@ def _diffused(graph: diffusion.Diffusion, rows: Links, targets: Array, used: Arr
     walks, poisson = diffusion.grams(graph, rows, found)
     fit = ridge(walks, _RIDGE, targets, used)
     # Poisson learning needs no solve: its coefficients are the targets.
-    others = matmul(poisson, targets) - xp.diag(poisson)[:, None] * targets
+    others = matmul(poisson, targets) - xp.diag(poisson)[None, :, None] * targets
     coefficients = (x.mT.reshape(-1, len(walks)) for x in (fit.coefficients, targets))
     scores = diffusion.expand(graph, found, *coefficients)
     return Fit(

@@ -64,7 +64,7 @@ def most_useful(
 
     def pick(log_value: Array, _: None) -> tuple[Array, Array]:
         row = xp.argmax(log_value)
-        squares = xp.sum(xp.square(points - points[row]), axis=1)
+        squares = xp.sum(xp.square(points - points[row][None]), axis=1)
         after = xp.at(log_value + xp.log(1e-9 - xp.expm1(-2 * squares)))[row].set(-xp.inf)
         return after, xp.where(log_value[row] > -xp.inf, row, -1)
 
@@ -91,7 +91,7 @@ def herd(prepared: Prepared, rows: Array, n_labelled: int, n: int) -> Array:
 
     def pick(state: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
         covered, barred = state
-        best = xp.argmax(xp.sum(xp.maximum(likeness, covered), axis=1) + barred)
+        best = xp.argmax(xp.sum(xp.maximum(likeness, covered[None]), axis=1) + barred)
         return (xp.maximum(covered, likeness[best]), xp.at(barred)[best].set(-xp.inf)), best
 
     return rows[n_labelled + xp.scan(pick, (covered, xp.zeros_like(covered)), length=n)[1]]

@@ -33,9 +33,9 @@ def scatter(points: Array, labels: Array) -> Scatter:
     counts, used = xp.sum(labels, axis=0), xp.sum(labels, axis=1)
     each = used / xp.maximum(xp.sum(used), 1)
     center = matmul(each, points)
-    variance = matmul(each, xp.square(points - center))
+    variance = matmul(each, xp.square(points - center[None]))
     usual = xp.sum(xp.square(variance)) / (xp.sum(variance) + 1e-12)
-    sums = matmul(labels.T, points - center)
+    sums = matmul(labels.T, points - center[None])
     return Scatter(center, variance + _FLOOR * usual + 1e-12, sums, counts)
 
 
@@ -44,6 +44,7 @@ def _weights(between: Array, variance: Array) -> Array:
 
     They are scaled so that the rows have a mean squared length of about 1.
     """
+    variance = xp.broadcast_to(variance, between.shape)
     explained = between / variance
     best = xp.max(explained, axis=-1, keepdims=True) + 1e-6
     # Rounding error must not choose columns, and subnormal weights are slow.
@@ -58,6 +59,7 @@ def relevance(found: Scatter) -> Array:
 
 def weighted_squares(weights: Array, a: Array, b: Array) -> Array:
     """[..., len(a), len(b)] squared distances, with ``weights`` [..., 1, D] or one set a row."""
+    a = xp.broadcast_to(a, weights.shape[:-2] + a.shape)
     lengths = xp.sum(weights * a * a, axis=-1, keepdims=True) + product(weights, xp.square(b).T)
     return xp.maximum(lengths - 2 * product(weights * a, b.T), 0)
 
@@ -72,9 +74,9 @@ def relevance_without(found: Scatter, points: Array, labels: Array) -> Array:
 
     Among many columns some fit any labels, so a row that helped to choose them is no test.
     """
-    own = points - found.center
+    own = points - found.center[None]
     sums, count = matmul(labels, found.sums), matmul(labels, found.counts)[:, None]
     before = xp.square(sums) / xp.maximum(count, 1)
     after = xp.square(sums - own) / xp.maximum(count - 1, 1)
     recentred = xp.square(own) / xp.maximum(xp.sum(found.counts) - 1, 1)
-    return _weights(found.between - before + after - recentred, found.variance)
+    return _weights(found.between[None] - before + after - recentred, found.variance)

@@ -25,9 +25,10 @@ class Fit(NamedTuple):
 def inverse_root(gram: Array, penalty: ArrayLike, used: Array) -> Array:
     """R, with ``R.T @ R = (K + penalty I)^-1`` among the ``used`` slots [..., L]."""
     identity = xp.eye(gram.shape[-1], dtype=gram.dtype)
+    is_pair = used[..., None] & used[..., None, :]
     # The ridge grows with a row's length, lest an outlier's rounding error outweigh it.
-    matrix = gram + identity * (penalty + 1e-4 * gram)
-    return xp.inverse_root(xp.where(used[..., None] & used[..., None, :], matrix, identity))
+    matrix = gram + xp.broadcast_to(identity, gram.shape) * (penalty + 1e-4 * gram)
+    return xp.inverse_root(xp.where(*xp.broadcast_arrays(is_pair, matrix, identity)))
 
 
 def evidence(root: Array, targets: Array, used: Array) -> Array:

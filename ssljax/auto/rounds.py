@@ -67,7 +67,8 @@ def both_rounds(
 
 def held_out(panel: Panel, decided: vote.Vote, labelled: Labelled) -> Array:
     """[G, L]: each labelled row's logits, from a run in which nothing saw its label; or else 0."""
-    return where_hidden(panel.logits(decided, labelled.rows), labelled.fold) * (labelled.fold >= 0)
+    logits = where_hidden(panel.logits(decided, labelled.rows), labelled.fold)
+    return logits * (labelled.fold >= 0)[None]
 
 
 def _support(panel: Panel, decided: vote.Vote) -> Array:

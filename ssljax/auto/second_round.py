@@ -65,21 +65,21 @@ def _means(
     """``copies`` [M] are the anchors' weights, with a mean of 1."""
     points = view(how.view, anchors)
     center = matmul(copies, points) / len(points)
-    points, given = points - center, view(how.view, labelled.rows.embedded) - center
+    points, given = points - center[None], view(how.view, labelled.rows.embedded) - center[None]
     # Rounding error must not pass for a signal: an even yes-or-no column has one magnitude, and
     # wide rows leave some axes empty.
     reach = xp.max(xp.abs(points), axis=0)
     varies = reach > 1e-3 * xp.maximum(xp.abs(center), xp.max(reach))
-    points, given = points * varies, given * varies
+    points, given = points * varies[None], given * varies[None]
     squares, labels = xp.square(points), labelled.seen.mT
-    variance = matmul(copies, squares) / len(points)
+    variance = matmul(copies, squares)[None, None] / len(points)
     given_sums, counts = product(labels, given), xp.sum(labels, axis=2, keepdims=True)
 
     def fit(guesses: Array) -> tuple[Array, ...]:
-        guesses = guesses * copies
+        guesses = guesses * copies[None, None]
         mass = xp.sum(guesses, axis=2, keepdims=True) + counts + 1e-3
         means = (product(guesses, points) + given_sums) / mass
-        metric = xp.ones_like(variance)[None, None]
+        metric = xp.ones_like(variance)
         if how.metric == "total":
             metric = metric / (variance + xp.mean(variance) + 1e-10)
         if how.metric in ("within", "fisher"):
@@ -94,7 +94,7 @@ def _means(
     def guess_again(_: int, guesses: Array) -> Array:
         slopes, offset, metric, mass = fit(guesses)
         # In many dimensions a row's pull on its own mean would hold it there.
-        own = guesses * (copies * product(metric, squares.T)) / mass
+        own = guesses * (copies[None, None] * product(metric, squares.T)) / mass
         return _guesses(product(slopes, points.T) + offset - own, shares if how.balances else None)
 
     guesses = xp.fori_loop(0, how.steps - 1, guess_again, start)
@@ -115,17 +115,16 @@ def _mixture(anchors: Embedding, copies: Array, labelled: Labelled, start: Array
     """Gaussians that share a covariance, on the leading axes. EM also finds the classes' shares."""
     points, given = (x.whitened[:, :_MIXTURE_AXES] for x in (anchors, labelled.rows.embedded))
     center, labels = matmul(copies, points) / len(points), labelled.seen.mT
-    points, given = points - center, given - center
-    scatter = matmul(points.T * copies, points) + matmul(
-        given.T * xp.sum(labels, 1)[:, None], given
-    )
+    points, given = points - center[None], given - center[None]
+    of_labels = matmul(given.T[None] * xp.sum(labels, 1)[:, None], given)
+    scatter = matmul(points.T * copies[None], points)[None] + of_labels
     floor = (0.02 * xp.max(xp.var(points, axis=0)) + 1e-10) * xp.eye(len(center), dtype=xp.float32)
 
     def fit(guesses: Array) -> tuple[Array, Array]:
-        mass = (xp.dots(guesses, copies) + xp.sum(labels, axis=2) + 1e-3)[..., None]
-        means = (product(guesses * copies, points) + product(labels, given)) / mass
+        mass = (xp.dots(guesses, copies[None, None]) + xp.sum(labels, axis=2) + 1e-3)[..., None]
+        means = (product(guesses * copies[None, None], points) + product(labels, given)) / mass
         within = (scatter - matmul((mass * means).mT, means)) / xp.sum(mass, 1, keepdims=True)
-        root = xp.inverse_root(within + floor)
+        root = xp.inverse_root(within + floor[None])
         slopes = matmul(matmul(means, root.mT), root)
         return slopes, xp.log(mass) - 0.5 * xp.sum(slopes * means, axis=2, keepdims=True)
 
@@ -157,7 +156,8 @@ def _on_graph(
         diffusion.average(graph, again, far=True),
     )
     both = xp.stack([near, far])
-    return both, xp.sum(xp.take(both, links.index.T, 3, mode="clip") * links.weight.T, axis=3)
+    at_links = xp.take(both, links.index.T, 3, mode="clip")
+    return both, xp.sum(at_links * links.weight.T[None, None, None], axis=3)
 
 
 def second_round(

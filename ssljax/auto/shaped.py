@@ -21,9 +21,8 @@ def _without_two_folds(seen: Array, fold: Array) -> Array:
     """The runs' labels [4, L, G], and three more sets: each holds one fold."""
     if len(seen) == 1:
         return seen
-    return xp.concatenate(
-        [seen, seen[0] * ((fold == xp.arange(N_FOLDS)[:, None]) | (fold < 0))[..., None]]
-    )
+    is_kept = (fold[None] == xp.arange(N_FOLDS)[:, None]) | (fold[None] < 0)
+    return xp.concatenate([seen, seen[:1] * is_kept[..., None]])
 
 
 def _in_use(labels: Array) -> Any:
@@ -37,7 +36,7 @@ def shapes(learn: Callable, labelled: Labelled) -> Any:
     if len(slots) > _MOST_SHAPING:  # Even steps through the classes, with a slot from each fold.
         count = xp.maximum(xp.sum(labelled.seen[0, slots]).astype(xp.int32), _MOST_SHAPING)
         starts = xp.arange(0, _MOST_SHAPING, N_FOLDS) * count // (_MOST_SHAPING * N_FOLDS)
-        slots = (N_FOLDS * starts[:, None] + xp.arange(N_FOLDS)).ravel()
+        slots = (N_FOLDS * starts[:, None] + xp.arange(N_FOLDS)[None]).ravel()
     points = labelled.rows.embedded.robust[slots]
 
     def shape(labels: Array) -> Any:

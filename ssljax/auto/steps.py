@@ -31,7 +31,8 @@ def thresholds(points: Array) -> Array:
     """[32, D]: the middle of the first gap above each quantile of ``points`` [S, D]."""
     ordered = xp.sort(points, axis=0)
     low, high = ordered[:-1], ordered[1:]
-    middles = xp.where(high - low > 1e-3 * xp.std(points, axis=0), (low + high) / 2, _NO_CUT)
+    is_gap = high - low > 1e-3 * xp.std(points, axis=0, keepdims=True)
+    middles = xp.where(is_gap, (low + high) / 2, _NO_CUT)
     levels = (2 * xp.arange(_N_QUANTILES) + 1) * len(middles) // (2 * _N_QUANTILES)
     return xp.cummin(middles[::-1])[::-1][levels]
 
@@ -42,7 +43,7 @@ def _sides(steps: Steps, points: Array) -> Array:
 
 
 def _alike(weight: Array, a: Array, b: Array) -> Array:
-    return xp.exp(matmul(a.T * weight, b) - xp.sum(weight))
+    return xp.exp(matmul(a.T * weight[None], b) - xp.sum(weight))
 
 
 def kernel(steps: Steps, a: Array, b: Array) -> Array:
@@ -61,7 +62,7 @@ def _first_steps(cuts: Array, points: Array, labels: Array) -> Steps:
     columns = _largest(found.between / found.variance, _N_COLUMNS)
     cuts = cuts[:, columns]
     is_new = (xp.diff(cuts, axis=0, prepend=-_NO_CUT) > 0) & (cuts < _NO_CUT)
-    weight = is_new * xp.sum(cuts[:, None] == cuts, axis=1, dtype=xp.float32)
+    weight = is_new * xp.sum(cuts[:, None] == cuts[None], axis=1, dtype=xp.float32)
     return Steps(xp.tile(columns, len(cuts)).astype(xp.int32), cuts.ravel(), weight.ravel())
 
 
@@ -72,7 +73,7 @@ def learn(cuts: Array, points: Array, labels: Array, targets: Array, used: Array
     MacKay's updates, the weight is multiplied by their ratio.
     """
     steps, n_labels = _first_steps(cuts, points, labels), xp.sum(labels) + 1e-6
-    sides, is_pair = _sides(steps, points), used & used[:, None]
+    sides, is_pair = _sides(steps, points), used[None] & used[:, None]
     variance = 1.001 - xp.square(matmul(sides, used / n_labels))
     weight = steps.weight / (xp.sum(steps.weight * variance) + 1e-3)
     chosen = xp.arange(len(weight))

@@ -81,7 +81,7 @@ def _unit_scale(z: Array) -> Array:
 
 def _whiten(variances: Array, axes: Array, ridge: float) -> Array:
     # The floor serves data whose neighbours are all repeats: the axes then stay as they are.
-    return axes * xp.rsqrt(variances + ridge * xp.mean(variances) + 1e-12)
+    return axes * xp.rsqrt(variances + ridge * xp.mean(variances) + 1e-12)[None]
 
 
 def _above_noise(variances: Array, n_rows: int) -> Array:
@@ -97,7 +97,7 @@ def _above_noise(variances: Array, n_rows: int) -> Array:
 
 def _robust(standard: Array, quantiles: Array) -> Array:
     # A steep ramp, not a step: rounding must not move a tied value past its quantile.
-    ranks = sum(xp.clip(standard - quantile, -1e-3, 1e-3) for quantile in quantiles)
+    ranks = sum(xp.clip(standard - quantile[None], -1e-3, 1e-3) for quantile in quantiles)
     return standard + 1e3 * 3**0.5 / len(quantiles) * ranks
 
 
@@ -135,10 +135,10 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
     """
     n_rows = len(points)
     mean = xp.mean(points, axis=0)
-    raw = points - mean
+    raw = points - mean[None]
     gain = _inverse(xp.ptp(points, axis=0))
-    gain *= _inverse(xp.sqrt(xp.mean(xp.square(raw * gain), axis=0)))
-    standard = raw * gain
+    gain *= _inverse(xp.sqrt(xp.mean(xp.square(raw * gain[None]), axis=0)))
+    standard = raw * gain[None]
     sample = standard[:: -(-n_rows // 256)]  # Sorting is slow, and rough quantiles do.
     levels = [(2 * n + 1) * len(sample) // (2 * _N_QUANTILES) for n in range(_N_QUANTILES)]
     quantiles = xp.sort(sample, axis=0)[xp.array(levels)]
@@ -161,7 +161,7 @@ def fit_views(key: Array, points: Array, fair: Any, neighbor_search: str) -> Vie
         quantiles=quantiles,
         robust_scale=_unit_scale(robust),
         axes=raw_axes,
-        denoising=denoising * _unit_scale(matmul(raw, raw_axes) * denoising),
+        denoising=denoising * _unit_scale(matmul(raw, raw_axes) * denoising[None]),
         whitening=whitening * _unit_scale(matmul(standard, whitening)),
         localizing=localizing,
         centers=centers,
@@ -177,8 +177,8 @@ def _shorten(z: Array, lift: float) -> Array:
 
 def embed(views: Views, points: Array) -> Embedding:
     """``points`` [M, D] in every view, each row on its own."""
-    raw = xp.clip(points - views.mean, -_FARTHEST, _FARTHEST)
-    standard = xp.clip(raw * views.gain, -_FARTHEST, _FARTHEST)
+    raw = xp.clip(points - views.mean[None], -_FARTHEST, _FARTHEST)
+    standard = xp.clip(raw * views.gain[None], -_FARTHEST, _FARTHEST)
     robust = _robust(standard, views.quantiles)
     principal = matmul(raw, views.axes)
     near = matmul(views.centers, standard.T) - 0.5 * xp.squared_lengths(views.centers)[:, None]
@@ -186,8 +186,8 @@ def embed(views: Views, points: Array) -> Embedding:
     return Embedding(
         robust=robust * views.robust_scale,
         whitened=matmul(standard, views.whitening),
-        denoised=principal * views.denoising,
-        clusters=_shorten(memberships - views.shares, 1e-3),
+        denoised=principal * views.denoising[None],
+        clusters=_shorten(memberships - views.shares[None], 1e-3),
         local=matmul(robust, views.localizing),
         angular=_shorten(principal, 0.3),
     )

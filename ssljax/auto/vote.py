@@ -53,13 +53,16 @@ def networks() -> dict[str, Network]:
 
 def standard(network: Network, name: str, features: Array) -> Array:
     """Features in their usual units. Past the range of training they count as at its edge."""
-    low, high, mean, deviation = network[f"{name} range"]
+    low, high, mean, deviation = (
+        xp.broadcast_to(x, features.shape) for x in network[f"{name} range"]
+    )
     return (xp.clip(features, low, high) - mean) / deviation
 
 
 def layer(network: Network, name: str, x: Array) -> Array:
     """[runs, members, rows, outputs], from x [runs, members or 1, rows, inputs]."""
-    return matmul(x, network[name]) + network[f"{name} bias"]
+    drive = matmul(x, network[name])
+    return drive + xp.broadcast_to(network[f"{name} bias"], drive.shape)
 
 
 def active(x: Array) -> Array:
@@ -92,9 +95,8 @@ def members(network: Network, found: Features) -> Vote:
     views = matmul(heads.mT, found.classes.reshape(n_runs, 1, n_experts, -1))
     views = views.reshape(*views.shape[:3], n_classes, -1).swapaxes(2, 3)
     log_shares = found.log_shares[:, None, :, None]
-    own = (
-        layer(network, "class", views.reshape(*views.shape[:3], -1)) + log_shares * network["share"]
-    )
+    own = layer(network, "class", views.reshape(*views.shape[:3], -1))
+    own = own + log_shares * network["share"][None]
     context = matmul(pooled, network["context"]) + matmul(task, network["class task"])
     bias = matmul(active(own + context) - active(context), network["class out"])
     bias = bias * xp.sqrt(sharpness) + overall[..., 1:] * log_shares

@@ -103,7 +103,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
         shares = class_shares(
             config.class_shares, y, config.n_classes, pseudo_count=config.pseudo_count
         )
-        f = f * shares / jnp.maximum(jnp.sum(f, axis=0), 1e-6)
+        f = f * shares[None] / jnp.maximum(jnp.sum(f, axis=0, keepdims=True), 1e-6)
     steps = jnp.maximum(solution.steps, 1)  # As scikit-learn asks, even if every row has a label.
     failed = bad_labels(y, config.n_classes) | prepared.rows.frame.failed
     report = Report(steps, solution.converged, reached, failed)

@@ -215,12 +215,12 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> KernelMod
     check_labels(y, len(prepared.component))
     index, used, too_many = gather_labelled(y, config.max_labels)
     bias = class_shares(None, y, config.n_classes)
-    targets = jnp.where(used[:, None], one_hot(y[index], config.n_classes) - bias, 0)
+    targets = jnp.where(used[:, None], one_hot(y[index], config.n_classes) - bias[None], 0)
 
     # In features divided by the root of their penalty, this is plain ridge regression.
     penalty = jnp.float32(config.ridge) + jnp.float32(config.smoothness) * prepared.roughness
     shrink = jax.lax.rsqrt(jnp.sum(used, dtype=jnp.float32) * penalty)
-    design = jnp.where(used[:, None], prepared.features.values[index] * shrink, 0)
+    design = jnp.where(used[:, None], prepared.features.values[index] * shrink[None], 0)
     weights = shrink[:, None] * _ridge(design, targets)
 
     reached = reached_through(prepared.features, prepared.component, y)

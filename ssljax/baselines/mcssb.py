@@ -97,7 +97,7 @@ def similarities(prepared: Prepared, y: Array, config: Config) -> Similarities:
     labelled, labels = take(prepared.points, rows), one_hot(take(y, rows), config.n_classes)
 
     def log_totals(block: Array) -> Array:
-        exponent = xp.where(used, -squared_distances(block, labelled) / sigma**2, -xp.inf)
+        exponent = xp.where(used[None], -squared_distances(block, labelled) / sigma**2, -xp.inf)
         nearest = xp.max(exponent, axis=1, keepdims=True)
         return nearest + xp.log(matmul(xp.exp(exponent - nearest), labels))
 

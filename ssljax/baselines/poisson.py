@@ -118,7 +118,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     )
     # u has this mean of 0 already. Saying so spares its gradient a division by the decay.
     u = _centred(solution.x / root, xp.square(root), prepared.component)
-    can_vary = ((y < 0) & (graph.degree > 0))[:, None] & xp.any(labels > 0, axis=0)
+    can_vary = ((y < 0) & (graph.degree > 0))[:, None] & xp.any(labels > 0, axis=0)[None]
     usual = xp.maximum(
         xp.sum(xp.abs(u), where=can_vary) / xp.maximum(xp.sum(can_vary, dtype=u.dtype), 1), 1e-30
     )

@@ -86,7 +86,7 @@ def balance(scores: Array, counted: Array, shares: Array, offsets: Array) -> Arr
     tolerance = jnp.maximum(_SHARE_TOLERANCE, 1.01 / n_rows)  # One row, however it is rounded.
 
     def excess_at(offsets: Array) -> Array:
-        labels = jnp.where(counted, jnp.argmax(scores + offsets, axis=1), -1)
+        labels = jnp.where(counted, jnp.argmax(scores + offsets[None], axis=1), -1)
         return jnp.sum(one_hot(labels, len(shares)), axis=0) / n_rows - shares
 
     def step(state: _Search) -> _Search:
@@ -148,13 +148,13 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
 
     def one_round(state: tuple[Array, ...]) -> tuple[Array, ...]:
         scores, offsets, rounds, _ = state
-        labels = jnp.argmax(scores + offsets, axis=1)
+        labels = jnp.argmax(scores + offsets[None], axis=1)
         u = repeat(config.diffusion_steps, diffuse, root * one_hot(labels, n_classes))
         u /= root
         u -= jnp.min(u, where=counts > 0, initial=jnp.inf)
         scores = jnp.where(allowed, jnp.log(jnp.maximum(u, 1e-12)), -jnp.inf)
         offsets = balance(scores, reached, shares, offsets)  # They are log s.
-        changed = jnp.any(reached & (jnp.argmax(scores + offsets, axis=1) != labels))
+        changed = jnp.any(reached & (jnp.argmax(scores + offsets[None], axis=1) != labels))
         return scores, offsets, rounds + 1, changed
 
     state: tuple[Array, ...] = (
@@ -166,7 +166,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
     scores, offsets, rounds, _ = repeat_while(
         lambda state: state[3] & (state[2] < config.max_rounds), one_round, state
     )
-    probabilities = answer(jax.nn.softmax(scores + offsets, where=allowed), y, reached)
+    probabilities = answer(jax.nn.softmax(scores + offsets[None], where=allowed), y, reached)
     report = dataclasses.replace(start.report, steps=rounds)
     return TransductiveModel(probabilities, report, prepared.rows)
 

@@ -81,7 +81,7 @@ def affinities(neighbors: Nearest, k: Any) -> Links:
     last = xp.sort(neighbors.distance[:, k - 1])
     median = last[-xp.maximum((xp.sum(last > 0) + 1) // 2, 1)]  # Repeated rows would make it 0.
     affinity = xp.exp(-0.5 * xp.square(neighbors.distance / xp.where(median > 0, median, 1)))
-    affinity = xp.where(xp.arange(affinity.shape[1]) < k, affinity, 0) / xp.float32(k)
+    affinity = xp.where(xp.arange(affinity.shape[1])[None] < k, affinity, 0) / xp.float32(k)
     density = xp.sum(affinity, axis=1, keepdims=True)
     spread = xp.max(density) - xp.min(density)
     scaled = xp.where(spread > 1e-4, (density - xp.min(density)) / spread, 1)
@@ -103,7 +103,7 @@ def cost_terms(f: Array, labels: Array, y: Array, links: Links, lam: Any) -> tup
         )
 
     log_P, log_Q = log_weight(inside) - f, log_weight(1 - inside) + f
-    largest = xp.max(xp.maximum(log_P, log_Q), axis=0)
+    largest = xp.max(xp.maximum(log_P, log_Q), axis=0, keepdims=True)
     return xp.exp(log_P - largest), xp.exp(log_Q - largest)
 
 
@@ -136,7 +136,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
 
     def one_round(state: tuple[Array, ...], number: Array) -> tuple[tuple, tuple]:
         f, total, going = state
-        margins = xp.where(total > 0, f / total, first_votes)
+        margins = xp.where(total[None] > 0, f / total[None], first_votes)
         labels = xp.where(y >= 0, y, xp.argmax(margins, axis=1))
         P, Q = cost_terms(f, labels, y, links, config.lam)
         counts = draw(xp.random.fold_in(key, number), xp.abs(P - Q), config.sample)
@@ -149,7 +149,8 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Ensemble:
         # would take a long step, whatever it says of the others.
         going = going & (steps > 0) & (is_spread(xp.abs(P - Q)) | (number == 0))
         steps = xp.where(going, steps, 0)
-        return (f + xp.where(chosen, steps, -steps), total + steps, going), (weights, steps)
+        f = f + xp.where(chosen, steps[None], -steps[None])
+        return (f, total + steps, going), (weights, steps)
 
     start = (
         xp.zeros_like(first_votes),

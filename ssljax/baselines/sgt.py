@@ -225,7 +225,7 @@ def train(key: Array, prepared: Prepared, y: Array, config: Config) -> Transduct
         sides = jnp.stack([inside, outside]).astype(jnp.float32)
         evenly = jnp.sum(sides / jnp.maximum(jnp.sum(sides, axis=1, keepdims=True), 1), axis=0)
         cost = c * jnp.sum(sides) / 2 * evenly
-        G = spectrum + matmul(V.T * cost, V)
+        G = spectrum + matmul(V.T * cost[None], V)
         b = matmul(cost * jnp.where(inside, high, low), V)
         z = matmul(prepared.vectors, _minimum_on_sphere(G, b, radius))
         return z - (high + low) / 2

@@ -147,7 +147,7 @@ def _descend(
     share = weight / jnp.maximum(jnp.sum(weight, where=y < 0), 1)
     C_star = jnp.float32(config.unlabelled_weight) * C * n_labels * share
     most_bend = jnp.where(y >= 0, 2 * C, _BUMP_BEND * C_star)
-    scaled = jnp.sqrt(most_bend)[:, None] * (features - jnp.mean(features, axis=0))
+    scaled = jnp.sqrt(most_bend)[:, None] * (features - jnp.mean(features, axis=0)[None])
     eye = jnp.eye(features.shape[1], dtype=features.dtype)
     # The larger diagonal keeps the bound positive definite in float32, whatever C is.
     bound = (eye + matmul(scaled.T, scaled)) * (1 + 1e-5 * eye)
@@ -157,7 +157,8 @@ def _descend(
         f = matmul(features, w.T).T
         f += means[:, None] - jnp.mean(f, axis=1, keepdims=True)  # The bias keeps the balance.
         hinges, bumps = jnp.square(jnp.maximum(1 - signs * f, 0)), jnp.exp(-3 * f**2)
-        return jnp.sum(w**2) / 2 + jnp.sum(jnp.where(y >= 0, C * hinges, heat * C_star * bumps))
+        costs = jnp.where(y[None] >= 0, C * hinges, heat * C_star[None] * bumps)
+        return jnp.sum(w**2) / 2 + jnp.sum(costs)
 
     def step(state: _Descent) -> _Descent:
         to_go = jnp.maximum(_ANNEALING_STEPS - state.steps, 0).astype(jnp.float32)

@@ -32,8 +32,8 @@ def _seed(points: Array, draws: Array) -> Array:
 
     def add(nearest: Array, draw: Array) -> tuple[Array, Array]:
         total = xp.cumsum(xp.where(xp.isinf(nearest), 1, nearest))
-        trials = points[xp.sum(total < draw[:, None] * total[-1], axis=1)]
-        after = xp.minimum(nearest, squared_distances(trials, points))
+        trials = points[xp.sum(total[None] < draw[:, None] * total[-1], axis=1)]
+        after = xp.minimum(nearest[None], squared_distances(trials, points))
         best = xp.argmin(xp.sum(after, axis=1))
         return after[best], trials[best]
 

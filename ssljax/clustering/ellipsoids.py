@@ -43,10 +43,11 @@ def _fit_ellipsoids(points: Array, weights: Array, floor: Array) -> _Ellipsoids:
     def fit_one(weight: Array) -> _Ellipsoids:
         mass = xp.maximum(xp.sum(weight), 1e-10)
         center = matmul(weight, points) / mass
-        offsets = points - center
-        covariance = matmul(offsets.T * weight, offsets) / mass
+        offsets = points - center[None]
+        covariance = matmul(offsets.T * weight[None], offsets) / mass
         # The first term outweighs float32's rounding, which could make the matrix indefinite.
-        factor = xp.linalg.cholesky(covariance + eye * (1e-6 * len(center) * covariance + floor))
+        ridge = eye * (1e-6 * len(center) * covariance + floor[None])
+        factor = xp.linalg.cholesky(covariance + ridge)
         whitener = xp.solve_triangular(factor, eye, lower=True)
         log_det = 2 * xp.sum(xp.log(xp.sum(eye * factor, axis=1)), keepdims=True)
         return _Ellipsoids(center, whitener, log_det, mass[None])
@@ -58,7 +59,7 @@ def _squared_mahalanobis(shapes: _Ellipsoids, points: Array) -> Array:
     """[K, N], a cluster at a time so that nothing is K x N x D."""
 
     def measure(shape: _Ellipsoids) -> Array:
-        return xp.sum(xp.square(matmul(shape.whitener, (points - shape.center).T)), axis=0)
+        return xp.sum(xp.square(matmul(shape.whitener, (points - shape.center[None]).T)), axis=0)
 
     return xp.map(measure, shapes)
 
@@ -75,7 +76,7 @@ def _fuzzy(shapes: _Ellipsoids, points: Array) -> tuple[Array, Array]:
     nearness = 1 / xp.maximum(unit_volume * _squared_mahalanobis(shapes, points), 1e-20)
     total = xp.sum(nearness, axis=0)
     # sum_k u^2 d^2 is 1 / total. Its logarithm makes the tolerance a relative one.
-    return nearness / total, xp.log(xp.mean(1 / total))
+    return nearness / total[None], xp.log(xp.mean(1 / total))
 
 
 def _alternate(

@@ -18,7 +18,7 @@ def log_evidence(memberships: Array, y: Array, n_classes: int) -> Array:
     cluster = xp.one_hot(xp.argmax(memberships, axis=1), memberships.shape[1], dtype=xp.float32)
     counts = matmul(cluster.T, one_hot(y, n_classes))
     prior = xp.maximum(xp.sum(counts, axis=0) / xp.maximum(xp.sum(counts), 1), 1e-9)
-    of_classes = xp.sum(xp.gammaln(counts + prior) - xp.gammaln(prior))
+    of_classes = xp.sum(xp.gammaln(counts + prior[None]) - xp.gammaln(prior)[None])
     return of_classes - xp.sum(xp.gammaln(xp.sum(counts, axis=1) + 1))
 
 
@@ -29,7 +29,7 @@ def roughness(links: Links, labels: Array) -> Array:
     """
     weight = links.weight / xp.sum(links.weight)
     share = xp.sum(weight, axis=1)
-    variance = matmul(share, xp.squared_lengths(labels - matmul(share, labels)))
+    variance = matmul(share, xp.squared_lengths(labels - matmul(share, labels)[None]))
     along = xp.sum(weight * xp.squared_lengths(take(labels, links.index) - labels[:, None]))
     return (along + 1e-6) / (2 * variance + 1e-6)
 
@@ -55,9 +55,9 @@ def skill_of_means(points: Array, y: Array, n_classes: int) -> Array:
     counts = xp.sum(labels, axis=0)
     means = matmul(labels.T, points) / xp.maximum(counts, 1)[:, None]
     # Without the row, its class's mean is n / (n - 1) times as far from it.
-    stretch = 1 + labels / xp.maximum(counts - 1, 1)
-    squares = xp.where(counts > 0, squared_distances(points, means) * stretch**2, xp.inf)
-    tested = labels * (counts > 1)
+    stretch = 1 + labels / xp.maximum(counts - 1, 1)[None]
+    squares = xp.where((counts > 0)[None], squared_distances(points, means) * stretch**2, xp.inf)
+    tested = labels * (counts > 1)[None]
     n_wrong = xp.sum(tested * (xp.argmin(squares, axis=1) != y)[:, None])
     n_by_chance = xp.sum(tested) - xp.max(xp.sum(tested, axis=0))
     return xp.clip((n_by_chance - n_wrong) / xp.maximum(n_by_chance, 1), 0, 1)

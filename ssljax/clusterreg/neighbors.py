@@ -159,7 +159,8 @@ def top_neighbors(
     column, seat = jnp.arange(len(rows)), pairs.shuffle(key, len(rows))
 
     def search(block: Array, place: Array, own: Array) -> Array:
-        score = jnp.where(column == own[:, None], -jnp.inf, product(extremes.d_max, block, rows))
+        is_own = column[None] == own[:, None]
+        score = jnp.where(is_own, -jnp.inf, product(extremes.d_max, block, rows))
         order = jnp.lexsort((-closeness(place, points)[:, seat], -score[:, seat]))
         return seat[order[:, :n_neighbors]].astype(jnp.int32)
 

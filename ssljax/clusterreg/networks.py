@@ -39,8 +39,13 @@ def zero_layer(n_inputs: int, n_classes: int, dtype: Any) -> Params:
     return {"output_weight": weight, "output_bias": weight[:, 0]}
 
 
+def _affine(X: Array, weight: Array, bias: Array) -> Array:
+    drive = matmul(X, weight.T)
+    return drive + jnp.broadcast_to(bias, drive.shape)
+
+
 def _output(params: Params, features: Array) -> Array:
-    return matmul(features, params["output_weight"].T) + params["output_bias"]
+    return _affine(features, params["output_weight"], params["output_bias"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +95,7 @@ class MLP:
 
     def apply(self, params: Params, X: Array) -> Array:
         """``tanh(X W^T + b) V^T + c``."""
-        hidden = jnp.tanh(matmul(X, params["hidden_weight"].T) + params["hidden_bias"])
+        hidden = jnp.tanh(_affine(X, params["hidden_weight"], params["hidden_bias"]))
         return _output(params, hidden)
 
 
@@ -168,7 +173,7 @@ class RBF:
 
     def apply(self, params: Params, X: Array) -> Array:
         """``exp(-|x - c|^2 / (2 variance)) V^T + c``."""
-        origin = params["centers"][0]  # Distances lose their digits beside a large offset.
+        origin = params["centers"][:1]  # Distances lose their digits beside a large offset.
         squares = squared_distances(X - origin, params["centers"] - origin)
         exponent = squares / (2 * params["variance"])
         return _output(params, lax.stop_gradient(jnp.exp(-exponent)))
@@ -181,7 +186,7 @@ class RBF:
 def for_rows(params: Params, frame: Frame) -> Params:
     """The parameters of one of the three, for the rows whose points in ``frame`` they were for."""
     if "centers" in params:
-        centers = params["centers"] * frame.scale + frame.center
+        centers = params["centers"] * frame.scale + frame.center[None]
         return params | {"centers": centers, "variance": params["variance"] * frame.scale**2}
     layer = "hidden" if "hidden_weight" in params else "output"
     weight = params[f"{layer}_weight"] / frame.scale

@@ -21,7 +21,7 @@ def correlation(memberships: Array) -> Array:
 
 def nearness(memberships: Array) -> Array:
     """Eq. 4, [N, N]: ``s = 1 - (d - d_min) / (d_max - d_min)``, with d the Euclidean distance."""
-    squares = lax.map(lambda row: jnp.sum((memberships - row) ** 2, axis=1), memberships)
+    squares = lax.map(lambda row: jnp.sum((memberships - row[None]) ** 2, axis=1), memberships)
     return 1 - normalized(safe_sqrt(squares))
 
 

@@ -119,7 +119,7 @@ def iterate(state: State, problem: Problem, targets: Array) -> State:
 
 def _gradient(state: State, problem: Problem, output: _Output, targets: Array) -> Array:
     """[P]: E'(w), by back-propagation."""
-    error = output.mass * output.probabilities - targets
+    error = output.mass[None] * output.probabilities - targets
     back = matmul(output.weight.T, error) * (1 - state.hidden * state.hidden)
     by_layer = {
         "hidden_weight": matmul(back, problem.columns.T),
@@ -159,10 +159,10 @@ def _curvature(
         _logits(problem.layers(direction), state.hidden)
         + matmul(output.weight, (1 - state.hidden * state.hidden) * drive_rate)
     )
-    deviation = logit_rate - jnp.sum(output.probabilities * logit_rate, axis=0)
+    deviation = logit_rate - jnp.sum(output.probabilities * logit_rate, axis=0)[None]
     of_decay = _dot(problem.decay * direction, direction)
     squared_length = jnp.maximum(_dot(direction, direction), 1e-20)
-    of_loss = jnp.sum(output.mass * output.probabilities * deviation**2)
+    of_loss = jnp.sum(output.mass[None] * output.probabilities * deviation**2)
     of_hidden = problem.structural_damping * _dot(output.mass, jnp.mean(drive_rate**2, axis=0))
     curvature = of_loss + of_hidden + of_decay + state.damping * squared_length
     return _Line(direction, slope, curvature, squared_length, drive_rate, of_decay)

@@ -104,7 +104,7 @@ def cluster_votes(
 
     def add(voter: Array, is_used: Array, votes: Array) -> Array:
         alike = similarity(neighbors.extremes, rows[voter], rows)
-        counts = (cluster[voter, None] == cluster) & is_used[:, None]
+        counts = (cluster[voter, None] == cluster[None]) & is_used[:, None]
         penalty = quick_sin_power(alike * counts, kappa)
         return votes + matmul(penalty.T, labels[voter]).astype(votes.dtype)
 

@@ -31,7 +31,7 @@ def all_terms(first: Start) -> Terms:
 def refreshed(first: Start, probabilities: Array, y: Array) -> Array:
     """[M N, G]: each partition's pseudo-labels, given the network's ``probabilities``."""
     anchor = jnp.asarray(first.anchor, first.labels.dtype)
-    labels = anchor * first.labels + (1 - anchor) * with_given(probabilities, y)
+    labels = anchor * first.labels + (1 - anchor) * with_given(probabilities, y)[None]
     return labels.reshape(-1, labels.shape[-1]).astype(first.labels.dtype)
 
 

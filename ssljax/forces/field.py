@@ -75,7 +75,7 @@ def every_row(positions: Array, is_attractor: Array) -> Attractors:
 
 def _squared_distances(attractors: Array, rows: Array) -> Array:
     if attractors.ndim == 3:
-        return jnp.sum(jnp.square(attractors - rows), axis=2)
+        return jnp.sum(jnp.square(attractors - rows[None]), axis=2)
     if len(rows) <= len(attractors):  # A product is quicker with the smaller side second.
         return squared_distances(attractors, rows)
     return lax.optimization_barrier(squared_distances(rows, attractors)).T
@@ -98,12 +98,12 @@ def add_attractors(pull: Pull, rows: Array, attractors: Attractors, log_weight: 
     squared = jnp.where(counts, _squared_distances(places, rows), HUGE)
     least = smallest(squared)
     # Much quicker than argmin. The margin allows for the compiler rounding `squared` twice over.
-    is_nearest = squared <= least * (1 + 1e-6)
+    is_nearest = squared <= least[None] * (1 + 1e-6)
     nearest = jnp.min(jnp.where(is_nearest, row, jnp.iinfo(row.dtype).max), axis=0)
 
     logs = _log_weights(log_weight, squared, counts)
     top = lax.stop_gradient(jnp.maximum(jnp.max(logs, axis=0), pull.log_weight))
-    old, new = jnp.exp(pull.log_weight - top), jnp.exp(logs - top)
+    old, new = jnp.exp(pull.log_weight - top), jnp.exp(logs - top[None])
     total = old + jnp.sum(new, axis=0)
     if places.ndim == 2:
         moment = matmul(lax.optimization_barrier(new.T), places)  # Quicker than a fused transpose.
@@ -123,7 +123,7 @@ def whole_pull(positions: Array, is_attractor: Array, log_weight: LogWeight) -> 
     """The pull of every attractor on every free row. Its loops are fixed, so it has gradients."""
 
     def on(rows: Array, is_free: Array) -> Pull:
-        attractors = every_row(positions, is_attractor[:, None] & is_free)
+        attractors = every_row(positions, is_attractor[:, None] & is_free[None])
         return add_attractors(no_pull(rows), rows, attractors, log_weight)
 
     return map_blocks(on, positions, ~is_attractor, row_cost=len(positions))
@@ -181,6 +181,6 @@ def force(
             f"is_attractor must have shape ({len(positions)},), but has shape {is_attractor.shape}."
         )
     x = positions.astype(jnp.promote_types(positions.dtype, jnp.float32))
-    x = x - lax.stop_gradient(jnp.median(x, axis=0))
+    x = x - lax.stop_gradient(jnp.median(x, axis=0, keepdims=True))
     pull = whole_pull(x, is_attractor, lambda squared: (attraction or gaussian)(squared, beta))
     return alpha * jnp.exp(pull.log_weight)[:, None] * (pull.mean - x)

@@ -157,7 +157,7 @@ def _simulate(prepared: Prepared, y: Array, config: Config, n_steps: int) -> Tra
     @jax.checkpoint  # Else a gradient would keep N x N weights for every step.
     def record(state: State, _: None) -> tuple[State, Trajectory]:
         state = step(state, config, prepared.spacing, summation.afresh, move_all)
-        return state, Trajectory(state.positions * frame.scale + frame.center, state.labels)
+        return state, Trajectory(state.positions * frame.scale + frame.center[None], state.labels)
 
     return lax.scan(record, start(prepared.rows.points, y), length=n_steps)[1]
 

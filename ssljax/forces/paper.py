@@ -33,7 +33,7 @@ def label(system: System, delta: float) -> System:
     """A free row within ``delta`` of a labelled one takes its label, and attracts from now on."""
     positions, labels = system
     distance = jnp.linalg.norm(positions[None, :] - positions[:, None], axis=2)
-    distance = jnp.where(labels >= 0, distance, jnp.inf)
+    distance = jnp.where((labels >= 0)[None], distance, jnp.inf)
     is_caught = (labels < 0) & (jnp.min(distance, axis=1) <= delta)
     return System(positions, jnp.where(is_caught, labels[jnp.argmin(distance, axis=1)], labels))
 

@@ -175,7 +175,8 @@ def listed(
 
     def revised(who: Array, old: Pull) -> Pull:
         block, row = positions[who], neighbors[who].T
-        counts = jnp.vstack([is_attractor[row] & (row != old.nearest), is_attractor[old.nearest]])
+        is_other = row != old.nearest[None]
+        counts = jnp.vstack([is_attractor[row] & is_other, is_attractor[old.nearest]])
         row = jnp.vstack([row, old.nearest])
         near = Attractors(positions[row], row, counts)
         return add_attractors(no_pull(block), block, near, log_weight)

@@ -74,7 +74,7 @@ def cell_search(
 ) -> Array:
     """As ``exact_search``, among the rows of the cells in each query's ``probes``."""
     # A query whose cells hold fewer than k rows keeps some of these stand-ins.
-    stand_ins = own.astype(xp.int32)[:, None] + xp.arange(1, k + 1, dtype=xp.int32)
+    stand_ins = own.astype(xp.int32)[:, None] + xp.arange(1, k + 1, dtype=xp.int32)[None]
     stand_ins = xp.where(stand_ins < len(points), stand_ins, stand_ins - len(points))
     if on_host() and score is closeness:
         return host.sieve(queries, own, points, cells, _MOST_ROWS, probes, stand_ins)
@@ -121,7 +121,7 @@ def visit_cells(
 
             def merge(rows: Array, is_row: Array, found: Best) -> Best:
                 scores = score(block, take(points, rows))
-                scores = jnp.where(is_row & (rows != own_row), scores, -jnp.inf)
+                scores = jnp.where(is_row[None] & (rows[None] != own_row), scores, -jnp.inf)
                 top, place = top_k(jnp.concatenate([found[0], scores], axis=1), k)
                 kept = jax.vmap(take)(found[1], jnp.minimum(place, k - 1))
                 return top, jnp.where(place < k, kept, take(rows, jnp.maximum(place - k, 0)))

@@ -30,8 +30,9 @@ def squared_distances(a: Array, b: Array) -> Array:
     There, differences cost no more.
     """
     if a.shape[1] <= _FEW_COLUMNS:
-        return xp.asarray(sum(xp.square(p[:, None] - q) for p, q in zip(a.T, b.T, strict=True)))
-    lengths = xp.squared_lengths(a)[:, None] + xp.squared_lengths(b)
+        columns = zip(a.T, b.T, strict=True)
+        return xp.asarray(sum(xp.square(p[:, None] - q[None]) for p, q in columns))
+    lengths = xp.squared_lengths(a)[:, None] + xp.squared_lengths(b)[None]
     return xp.maximum(lengths - 2 * matmul(a, b.T), 0)
 
 
@@ -41,7 +42,7 @@ def distances_with_ties(a: Array, b: Array) -> Array:
     Many wide rows are compared by a product. It cannot tell a thousandth of their length from 0.
     """
     if a.ndim == 2 and a.shape[1] > 2 * _FEW_COLUMNS:
-        lengths = xp.squared_lengths(a)[:, None] + xp.squared_lengths(b)
+        lengths = xp.squared_lengths(a)[:, None] + xp.squared_lengths(b)[None]
         squares = lengths - 2 * matmul(a, b.T)
         return safe_sqrt(xp.where(squares > 4 * xp.finfo(a.dtype).eps * lengths, squares, 0))
 
@@ -56,7 +57,7 @@ def distances_with_ties(a: Array, b: Array) -> Array:
 
 def closeness(a: Array, b: Array) -> Array:
     """[M, N] scores that rank the rows of ``b`` as distance from each row of ``a`` does."""
-    return matmul(a, b.T) - 0.5 * xp.squared_lengths(b)
+    return matmul(a, b.T) - 0.5 * xp.squared_lengths(b)[None]
 
 
 def safe_sqrt(x: Array) -> Array:
@@ -96,7 +97,7 @@ def random_planes(key: Array, count: int, n_columns: int) -> tuple[Array, Array]
 
 def bulk_center(x: Array) -> Array:
     """The mean row without far outliers, which would drag the origin away from all the rest."""
-    mean, ones = xp.mean(x, axis=0), xp.ones_like(x[0])
-    spread = map_blocks(lambda rows: xp.dots(xp.abs(rows - mean), ones), x, row_cost=len(mean))
+    mean, ones = xp.mean(x, axis=0, keepdims=True), xp.ones_like(x[:1])
+    spread = map_blocks(lambda rows: xp.dots(xp.abs(rows - mean), ones), x, row_cost=x.shape[1])
     inside = (spread <= 4 * xp.mean(spread))[:, None]
     return xp.sum(x, axis=0, where=inside) / xp.sum(inside, dtype=x.dtype)

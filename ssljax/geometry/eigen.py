@@ -80,7 +80,7 @@ def leading_eigenvectors(
         values, rotation = xp.linalg.eigh(matmul(basis.T, image))
         values, rotation = values[::-1], rotation[:, ::-1]
         vectors = matmul(basis, rotation)
-        residual = xp.linalg.norm(matmul(image, rotation) - vectors * values, axis=0)
+        residual = xp.linalg.norm(matmul(image, rotation) - vectors * values[None], axis=0)
         converged = xp.max(residual[:n]) <= xp.maximum(tolerance * (1 - values[-1]), 1e-5)
         return Spectrum(values, vectors, state.steps + degree + 1, converged)
 
@@ -89,5 +89,6 @@ def leading_eigenvectors(
     end = xp.while_loop(lambda s: ~s.converged & (s.steps < max_steps), refine, start)
     # Rounding would choose a basis for the components' copies of 1. The random start does instead.
     tied, eye = end.values > 1 - 2e-6, xp.eye(width, dtype=dtype)
-    turn = xp.linalg.qr(xp.where(tied & tied[:, None], matmul(end.vectors.T, block), eye))[0]
+    both_tied = tied[:, None] & tied[None]
+    turn = xp.linalg.qr(xp.where(both_tied, matmul(end.vectors.T, block), eye))[0]
     return Spectrum(end.values[:n], matmul(end.vectors, turn[:, :n]), end.steps, end.converged)

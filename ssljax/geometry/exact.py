@@ -30,7 +30,7 @@ def search_all(
     column = jnp.arange(len(points))
 
     def search(block: Array, own: Array) -> Array:
-        barred = (column == own[:, None]) | (column >= n_points)
+        barred = (column[None] == own[:, None]) | (column >= n_points)[None]
         # top_k is quick only in float32, and only if nothing slices its result.
         return top_columns(jnp.where(barred, -jnp.inf, score(block, points)), k)
 

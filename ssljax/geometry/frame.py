@@ -50,7 +50,7 @@ def fit_frame(X: Array, metric: str, *, keep_precision: bool = False) -> tuple[F
     check_rows(X)
     rows = in_metric(X if keep_precision else xp.asarray(X, xp.float32), metric)
     center = bulk_center(rows)
-    centred = rows - center
+    centred = rows - center[None]
     largest = xp.stop_gradient(xp.maximum(xp.max(centred), -xp.min(centred)))  # It cancels.
     largest = xp.where(largest == 0, 1, largest)
     mean_square = xp.mean(xp.square(centred / largest))
@@ -64,4 +64,4 @@ def to_points(frame: Frame, X: Array) -> Array:
         raise ValueError(NO_FEATURES.format("model.probabilities"))
     check_rows(X, n_columns=frame.center.shape[-1])
     rows = in_metric(xp.asarray(X, frame.center.dtype), frame.metric)
-    return xp.clip((rows - frame.center) / frame.scale, -_FARTHEST, _FARTHEST)
+    return xp.clip((rows - frame.center[None]) / frame.scale, -_FARTHEST, _FARTHEST)

@@ -73,7 +73,7 @@ def from_edges(source: Array, target: Array, weight: Array, n_rows: int) -> Grap
     start, end = bounds[:-1], bounds[1:]
 
     def strips(own: Array, start: Array, end: Array) -> Links:
-        position = start[:, None] + xp.arange(_WIDTH, dtype=start.dtype)
+        position = start[:, None] + xp.arange(_WIDTH, dtype=start.dtype)[None]
         used, edge = position < end[:, None], take(order, xp.minimum(position, len(order) - 1))
         far_end = xp.where(used, take(target, edge), own[:, None]).astype(xp.int32)
         return Links(far_end, xp.where(used, take(weight, edge), 0))

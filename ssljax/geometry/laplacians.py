@@ -63,7 +63,10 @@ def solve_laplacian(
     size = jax.lax.stop_gradient(jnp.max(jnp.abs(residual), axis=0))  # Squares could overflow.
     size = jnp.where(size > 0, size, 1)
     solution = differentiable_solve(
-        Partial(_scaled_product, system), residual / size, tolerance=tolerance, max_steps=max_iter
+        Partial(_scaled_product, system),
+        residual / size[None],
+        tolerance=tolerance,
+        max_steps=max_iter,
     )
-    U = guess + size * scale * solution.x
+    U = guess + size[None] * scale * solution.x
     return U, solution.converged & jnp.all(is_solvable & jnp.isfinite(U) & (added >= 0))

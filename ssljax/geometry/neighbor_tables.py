@@ -25,9 +25,9 @@ def reached_groups(group: Array, n_groups: int, index: Array, is_link: Array, y:
     """[N]: whether a row's ``group`` holds a label, or links join it to one that does."""
     joined = xp.at(xp.eye(n_groups, dtype=bool))[group[:, None], group[index]].max(is_link)
     joined, reached = joined | joined.T, xp.at(xp.zeros(n_groups, bool))[group].max(y >= 0)
-    return xp.fori_loop(0, n_groups, lambda _, r: xp.any(joined & r, axis=1), reached)[group]
+    return xp.fori_loop(0, n_groups, lambda _, r: xp.any(joined & r[None], axis=1), reached)[group]
 
 
 def leading(values: Array, k: ArrayLike) -> Array:
     """The first k columns of ``values`` [N, width], and zeros after them."""
-    return xp.where(xp.arange(values.shape[1]) < k, values, 0)
+    return xp.where(xp.arange(values.shape[1])[None] < k, values, 0)

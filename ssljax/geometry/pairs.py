@@ -36,7 +36,7 @@ def partners_of(key: Array | None, points: Array, n_sampled: int | None) -> Arra
 def diameter(points: Array, partners: Array) -> Array:
     """The largest distance between the ``points`` [N, D] and the ``partners`` [M, D]."""
     # Measured from one of the rows, no length exceeds the answer, so a product loses no digits.
-    origin = points[0]
+    origin = points[:1]
     lifted = xp.column_stack([2 * (origin - partners), xp.squared_lengths(partners - origin)])
 
     def farthest(block: Array) -> Array:
@@ -66,7 +66,7 @@ def lowest_score(score: Partial, points: Array, partners: Array) -> Array:
 
 def _on_ring(score: Partial, a: Array, b: Array) -> Array:
     """The score less 1, and less how far round the ring b's seat (its last view) is from a's."""
-    ahead = b[:, -1, 0] - a[:, -1, :1]
+    ahead = b[None, :, -1, 0] - a[:, -1, :1]
     return (score(a[:, :-1], b[:, :-1]) - 1) - jnp.where(ahead < 0, ahead + _RING, ahead)
 
 

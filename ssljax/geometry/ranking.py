@@ -68,5 +68,6 @@ def ranked(values: Array, place: Array, most: int) -> Array:
     found = jnp.uint32(0)
     for shift in range(28, -1, -4):
         guesses = found | jnp.arange(16, dtype=jnp.uint32) << shift
-        found = jnp.max(jnp.where(jnp.sum(words >= guesses[:, None], axis=1) > place, guesses, 0))
+        n_above = jnp.sum(words[None] >= guesses[:, None], axis=1)
+        found = jnp.max(jnp.where(n_above > place, guesses, 0))
     return values[jnp.argmax(words == found)]

@@ -42,10 +42,10 @@ def conjugate_gradient(
         image = product(direction)
         curvature = dot(direction, image)
         active = (size > goal) & (curvature > 0)
-        length = xp.where(active, size / curvature, 0)
+        length = xp.where(active, size / curvature, 0)[None]
         residual = residual - length * image
         new_size = dot(residual, residual)
-        beta = xp.where(active, new_size / size, 0)
+        beta = xp.where(active, new_size / size, 0)[None]
         return x + length * direction, residual, residual + beta * direction, new_size, steps + 1
 
     def unfinished(state: tuple[Array, ...]) -> Array:

@@ -85,9 +85,10 @@ def test_graph_kernels_come_from_the_inverse_laplacian(graph):
     root = np.sqrt(built.graph.degree)
     varying = inverse(built, 0.02) - np.outer(root, root) / np.sum(built.graph.degree)
     lengths = np.linalg.norm(varying, axis=0)
-    np.testing.assert_allclose(grams[0], varying @ varying / lengths / lengths[:, None], atol=0.06)
+    expected = varying @ varying / lengths[None] / lengths[:, None]
+    np.testing.assert_allclose(grams[0], expected, atol=0.06)
     assert np.abs(np.log(built.gain * lengths)).max() < 0.3
-    poisson = varying / root / root[:, None]
+    poisson = varying / root[None] / root[:, None]
     np.testing.assert_allclose(grams[1], poisson, atol=0.1 * poisson.max())
 
 

@@ -28,7 +28,7 @@ class Affine:
         return jnp.zeros((X.shape[1], n_classes), X.dtype), jnp.zeros(n_classes, X.dtype)
 
     def apply(self, params, X):
-        return X @ params[0] + params[1]
+        return X @ params[0] + params[1][None]
 
 
 @pytest.mark.parametrize(

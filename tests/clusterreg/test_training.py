@@ -105,7 +105,7 @@ def test_a_users_network_optimiser_and_loss(prepared):
             return 0.1 * jax.random.normal(key, (n_classes, X.shape[1]))
 
         def apply(self, params, X):
-            return -jnp.sum((X[:, None] - params) ** 2, axis=2)
+            return -jnp.sum((X[:, None] - params[None]) ** 2, axis=2)
 
     def absolute_error(logits, labels):
         return jnp.abs(jax.nn.softmax(logits) - labels).sum(axis=1)

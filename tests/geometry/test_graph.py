@@ -57,7 +57,9 @@ def test_eigenvectors_include_every_copy_of_a_repeated_value(graphs):
     normalized = dense / np.sqrt(np.outer(dense.sum(axis=1), dense.sum(axis=1)))
     assert found.converged
     np.testing.assert_allclose(found.values, np.linalg.eigvalsh(normalized)[::-1][:7], atol=1e-5)
-    np.testing.assert_allclose(normalized @ found.vectors, found.vectors * found.values, atol=1e-4)
+    np.testing.assert_allclose(
+        normalized @ found.vectors, found.vectors * found.values[None], atol=1e-4
+    )
     np.testing.assert_allclose(found.vectors.T @ found.vectors, np.eye(7), atol=1e-5)
     assert not solve(5).converged
 
@@ -68,5 +70,7 @@ def test_conjugate_gradient_solves_and_says_when_it_has_not(graphs):
     solve = jax.jit(lambda limit: conjugate_gradient(lambda x: matrix @ x, b, max_steps=limit))
     scale = np.array([1, 1e4, 1])
     assert solve(500).converged
-    np.testing.assert_allclose(solve(500).x / scale, np.linalg.solve(matrix, b) / scale, atol=1e-3)
+    np.testing.assert_allclose(
+        solve(500).x / scale[None], np.linalg.solve(matrix, b) / scale, atol=1e-3
+    )
     assert not solve(3).converged

@@ -32,12 +32,13 @@ def train(key, prepared, y, config):
     projection, points = prepared
     labels = jax.nn.one_hot(y, config.n_classes)
     means = labels.T @ points / labels.sum(axis=0)[:, None] + 0.1 * jax.random.uniform(key)
-    distance = jnp.sum(jnp.abs(points[:, None] - means) ** config.power, axis=2)
+    distance = jnp.sum(jnp.abs(points[:, None] - means[None]) ** config.power, axis=2)
     return Model(jax.nn.softmax(-distance / config.heat), {"steps": 1}, projection, means)
 
 
 def predict_proba(model, X):
-    return jax.nn.softmax(-jnp.sum(((X @ model.projection)[:, None] - model.means) ** 2, axis=2))
+    offsets = (X @ model.projection)[:, None] - model.means[None]
+    return jax.nn.softmax(-jnp.sum(offsets**2, axis=2))
 
 
 def fit(key, X, y, config, **options):

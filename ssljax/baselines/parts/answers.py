@@ -38,5 +38,5 @@ def answer(mass: Array, y: Array, reached: Array) -> Array:
     total = xp.sum(mass, axis=1, keepdims=True)
     informed = reached[:, None] & (total != 0)
     total = xp.where(informed, total, 1)  # Else 0 / 0 would put NaN in every gradient.
-    guess = xp.where(informed, mass / total, class_shares(None, y, n_classes))
+    guess = xp.where(informed, mass / total, class_shares(None, y, n_classes)[None])
     return xp.where(y[:, None] >= 0, one_hot(y, n_classes), guess)

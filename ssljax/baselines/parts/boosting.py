@@ -131,7 +131,7 @@ def _vote(
         kernel = xp.exp(-0.5 * squared_distances(block, landmarks))
         scores = matmul(kernel, coefficients.reshape(len(landmarks), -1))
         chosen = votes(scores.reshape(-1, *vote_weights.shape))
-        won = xp.sum(vote_weights * chosen, axis=1) + smoothing
+        won = xp.sum(vote_weights[None] * chosen, axis=1) + smoothing
         return won / xp.sum(won, axis=1, keepdims=True)
 
     return map_blocks(count, points, row_cost=len(landmarks) + vote_weights.size)
@@ -154,7 +154,7 @@ def ensemble(
     vote_weights = xp.vstack(
         [xp.where(xp.all(steps == 0, axis=0), 1, xp.float32(head_start)), steps]
     )
-    vote_weights = vote_weights / xp.sum(vote_weights, axis=0)
+    vote_weights = vote_weights / xp.sum(vote_weights, axis=0)[None]
     weights = xp.concatenate([supervised[None], weights])
     coefficients = matmul(features.projection, weights).swapaxes(0, 1)
 

@@ -59,7 +59,7 @@ def _kernel_times(points: Array, landmarks: Array, matrix: Array) -> Array:
 
 def _usual_distance(sample: Array) -> Array:
     """The lower quartile of distances between distinct rows. A far group would move the median."""
-    squared = xp.map(lambda row: xp.sum(xp.square(row - sample), axis=1), sample).ravel()
+    squared = xp.map(lambda row: xp.sum(xp.square(row[None] - sample), axis=1), sample).ravel()
     quartile = xp.sort(squared)[-xp.maximum(3 * xp.sum(squared > 0) // 4, 1)]
     return xp.sqrt(xp.where(quartile > 0, quartile, sample.shape[1]))
 
@@ -79,7 +79,7 @@ def kernel_features(
     # Directions at the level of rounding would be noise, many times magnified. They fade out,
     # since rounding would decide on which side of a cut some of them fell.
     noise = xp.maximum(1e-6 * values[-1], -2 * values[0])
-    projection = vectors * xp.rsqrt(values + noise)
+    projection = vectors * xp.rsqrt(values + noise)[None]
     frame = Frame(frame.center, frame.scale * sigma, metric=frame.metric)
     features = _kernel_times(points, landmarks, projection)
     return KernelFeatures(PointCloud(frame, landmarks), projection, features)
@@ -95,7 +95,7 @@ def linear_model(
     features: KernelFeatures, weights: Array, bias: Array, y: Array, report: Report
 ) -> KernelModel:
     """The model whose scores are ``features @ weights + bias``, for weights [m, G]."""
-    mass = xp.softmax(_SHARPNESS * (matmul(features.values, weights) + bias))
+    mass = xp.softmax(_SHARPNESS * (matmul(features.values, weights) + bias[None]))
     probabilities = answer(mass, y, xp.ones(len(y), bool))
     coefficients = matmul(features.projection, weights)
     return KernelModel(probabilities, report, features.landmarks, coefficients, bias)
@@ -117,5 +117,5 @@ def predict_proba(model: KernelModel, X: Array) -> Array:
     [0, 1]
     """
     points = to_points(model.rows.frame, X)
-    scores = _kernel_times(points, model.rows.points, model.coefficients) + model.bias
+    scores = _kernel_times(points, model.rows.points, model.coefficients) + model.bias[None]
     return xp.softmax(model.sharpness * scores)

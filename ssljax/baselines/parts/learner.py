@@ -22,7 +22,7 @@ def draw(key: Array, weight: Array, sample: ArrayLike) -> Array:
     where a list of drawn rows would need a static one.
     """
     size = xp.maximum(xp.float32(sample) * len(weight), _FEWEST_DRAWS)
-    expected = size * (weight / xp.maximum(xp.sum(weight, axis=0), 1e-30))
+    expected = size * (weight / xp.maximum(xp.sum(weight, axis=0, keepdims=True), 1e-30))
     return xp.floor(expected + xp.random.uniform(key, (len(weight), 1), xp.float32))
 
 
@@ -40,7 +40,7 @@ def learn(features: Array, counts: Array, targets: Array, ridge: ArrayLike) -> A
     ridge = xp.float32(ridge)
     # Features are principal axes, so their mean squares make a good diagonal preconditioner.
     mean_square = xp.squared_lengths(features.T)[:, None] / len(features)
-    scale = xp.rsqrt(ridge + mean_square * xp.sum(counts, axis=0))
+    scale = xp.rsqrt(ridge + mean_square * xp.sum(counts, axis=0)[None])
     features, counts, targets = xp.needed_rows(xp.any(counts != 0, 1), features, counts, targets)
 
     def product(v: Array) -> Array:
