@@ -1,5 +1,6 @@
 """Where programs run. docs/grids.md lists what the methods do differently on an accelerator."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -9,6 +10,22 @@ def default_device() -> Any:
     """The device on which JAX would run a program now."""
     chosen = jax.default_device.value
     return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
+
+
+def allowed_devices() -> list[Any]:
+    """The one that the user chose with ``jax.default_device``, or else all."""
+    return jax.devices() if jax.default_device.value is None else [default_device()]
+
+
+def on_this_device(function: Callable) -> Callable:
+    """``function`` for another thread, which would not see this one's ``jax.default_device``."""
+    chosen = jax.default_device.value
+
+    def there(*args: Any) -> Any:
+        with jax.default_device(chosen):
+            return function(*args)
+
+    return there
 
 
 def _platform() -> str:

@@ -10,11 +10,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import joblib
 from threadpoolctl import ThreadpoolController
+
+from ssljax.backend import on_this_device
 
 _in_charge = threading.RLock()
 _allowed = contextvars.ContextVar("threads", default=1)
@@ -49,13 +51,6 @@ def own_threads() -> Iterator[None]:
         _in_charge.release()
 
 
-@contextmanager
-def blas_threads() -> Iterator[None]:
-    """Lend them back, for one large factorisation."""
-    with _blas().limit(limits=_allowed.get()) if _allowed.get() > 1 else nullcontext():
-        yield
-
-
 def side_by_side(
     function: Callable[[Any], Any], items: Sequence[Any], *, nested: bool = False
 ) -> list[Any]:
@@ -64,7 +59,8 @@ def side_by_side(
         return [function(item) for item in items]
     context, pool = contextvars.copy_context(), ThreadPoolExecutor(n_threads)
     context.run(_allowed.set, _allowed.get() // n_threads if nested else 1)
+    job = on_this_device(function)
     try:
-        return list(pool.map(lambda item: context.copy().run(function, item), items))
+        return list(pool.map(lambda item: context.copy().run(job, item), items))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +12,7 @@ from jax import tree
 from scipy.sparse import csc_array, csr_array
 
 from ssljax.arrays import threefry
-from ssljax.arrays.threads import blas_threads, side_by_side
+from ssljax.arrays.threads import side_by_side
 
 random, ascontiguousarray, gammaln = threefry, np.ascontiguousarray, scipy.special.gammaln
 acute_sine = np.sin
@@ -235,8 +234,7 @@ def _cholesky(a: np.ndarray) -> np.ndarray:
 
 
 def _eigh(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    with blas_threads() if len(a) > 1000 else nullcontext():
-        return scipy.linalg.lapack.ssyevd((a + a.T) / 2, lower=True)[:2]
+    return scipy.linalg.lapack.ssyevd((a + a.T) / 2, lower=True)[:2]
 
 
 # NumPy's own would work in float64, at half the speed.

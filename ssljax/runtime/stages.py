@@ -12,7 +12,7 @@ import numpy as np
 
 from ssljax.arrays.modes import Runner, staged_by
 from ssljax.arrays.threads import own_threads
-from ssljax.backend import default_device
+from ssljax.backend import default_device, on_this_device
 from ssljax.runtime import identity
 from ssljax.runtime.padding import RULES
 from ssljax.runtime.programs import program
@@ -53,6 +53,7 @@ def compile_ahead(function: Callable, *args: Any) -> None:
     """Start on the program for arguments of these shapes, since compiling uses about one core."""
     run = _runner(only_compile=True)
 
+    @on_this_device
     def fetch() -> None:
         with suppress(Exception):  # The call itself will wait for it, or meet the same error.
             run(function, *args)

@@ -179,7 +179,8 @@ def grid(
         Maps a lane's model to the arrays to keep, in place of its probabilities. It is
         compiled: bind its data with ``jax.tree_util.Partial`` to reuse the program.
     devices : sequence, default=None
-        Those to spread the lanes over. None: all, on every host.
+        Those to spread the lanes over. None: the one of ``jax.default_device`` if that is set, and
+        else all, on every host.
     memory_budget : int, default=2**31
         Bytes on each device for the lanes that run at once; at least one runs.
     verbose : bool, default=False

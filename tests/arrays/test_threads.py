@@ -1,7 +1,9 @@
 import threading
 
+import jax
 import numpy as np
 import pytest
+import scipy.linalg
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from ssljax.arrays import on_host, xp
@@ -56,3 +58,15 @@ def test_a_large_product_does_not_depend_on_the_threads():
             found.append(xp.matmul(a, a[:300]))
     np.testing.assert_array_equal(*found)
     np.testing.assert_allclose(found[0], a @ a[:300], atol=1e-3)
+
+
+def test_blocks_get_the_callers_device():
+    with threadpool_limits(3), in_stages(), jax.default_device("cpu"):
+        assert side_by_side(lambda _: jax.default_device.value, range(3)) == ["cpu"] * 3
+
+
+def test_a_large_eigenproblem_gets_one_thread(monkeypatch):
+    """On a busy machine, LAPACK's threads wait for each other."""
+    monkeypatch.setattr(scipy.linalg.lapack, "ssyevd", lambda a, lower: (blas_threads(), a))
+    with threadpool_limits(3), in_stages():
+        assert xp.linalg.eigh(np.eye(2000, dtype=np.float32))[0] == {1}

@@ -5,9 +5,12 @@ import sys
 import jax
 import numpy as np
 from sklearn.datasets import make_blobs
+from threadpoolctl import threadpool_limits
 
+import ssljax
 from ssljax import clusterreg, search
 from ssljax.geometry.neighbors import nearest
+from ssljax.runtime import programs
 
 
 def lanes(devices=None):
@@ -36,6 +39,31 @@ def one_fit():
     return np.hstack(program(X)), program.as_text()
 
 
+def devices_used(chosen):
+    """The numbers of those that hold any program's results, or any array that we place."""
+
+    def watched(function):
+        def call(*args, **named):
+            found = function(*args, **named)
+            used.update(device.id for x in jax.tree.leaves(found) for device in x.devices())
+            return found
+
+        return call
+
+    used, jax.device_put = set(), watched(jax.device_put)
+    programs.Program.run = watched(programs.Program.run)
+    X, truth = make_blobs(300, n_features=4, centers=3, random_state=1)
+    y = np.where(np.arange(300) < 12, truth, -1)
+    tuned = ssljax.SemiSupervisedSearchCV(ssljax.SpreadingClassifier(), {"alpha": [0.5, 0.9]}, cv=2)
+    for _ in ("compiled", "from the disk"):
+        with jax.default_device(chosen), threadpool_limits(3):
+            for model in (ssljax.ClusterRegClassifier(), ssljax.AutoClassifier(), tuned):
+                assert model.fit(X, y).score(X, truth) > 0.9
+            lanes()
+        programs.forget()
+    return sorted(used)
+
+
 if __name__ == "__main__":
     job, output, *rest = sys.argv[1:]
     jax.config.update("jax_platforms", "cpu")
@@ -54,6 +82,8 @@ if __name__ == "__main__":
         with jax.set_mesh(jax.sharding.Mesh(jax.devices(), ("rows",))):
             result, text = one_fit()
         assert "f32[5,251]" in text, "each device should hold a quarter of the hidden units' rows"
+    elif job == "chosen":
+        result = devices_used(jax.devices()[2])
     else:
         result = lanes()
     np.save(output, result)

@@ -41,3 +41,8 @@ def test_lanes_over_two_processes(tmp_path, on_one_device):
 def test_one_fit_and_both_neighbour_searches_over_four_devices(tmp_path):
     run_together(("rows", tmp_path / "out.npy"))
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), device_jobs.one_fit()[0], atol=0.01)
+
+
+def test_fits_searches_and_grids_keep_to_the_default_device(tmp_path):
+    run_together(("chosen", tmp_path / "out.npy"))
+    assert np.load(tmp_path / "out.npy").tolist() == [2]
