@@ -27,6 +27,7 @@ from ssljax.inputs.known import KnownRows
 from ssljax.inputs.labels import labels_to_score
 from ssljax.inputs.repeats import first_copies, in_own_order
 from ssljax.runtime import methods
+from ssljax.runtime.memory import require_memory
 from ssljax.runtime.process import usual_jax
 from ssljax.runtime.progress import doing, fit_bar
 from ssljax.runtime.sharing import reused
@@ -34,6 +35,7 @@ from ssljax.settings import setting
 from ssljax.storage.fitting import whole_or_unfitted
 
 _PREDICT_BLOCK = 4096
+_ANSWER_COPIES = 4  # Of the probabilities, while they are published.
 _OF_EACH_ROW = ("graph", "memberships", "counts")  # Settings, in the estimators of as_estimator.
 
 
@@ -150,6 +152,9 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
                 data = steps.read(self, X, y, given)
                 options, config = steps.resolve(self, data)
                 training = data.training(data.codes, config)
+                if (n_rows := len(data.codes)) > len(data.X):  # Copies, or rows beyond a sample.
+                    needed = 4 * _ANSWER_COPIES * n_rows * len(data.classes)
+                    require_memory(needed, f"Answering for {n_rows:,} rows", on_host=True)
             bar.update()
             with doing("label-free work"):
                 prepared = jax.block_until_ready(steps.prepare(self, data, options, training))

@@ -13,9 +13,11 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.tree_util import Partial
 
 from ssljax.arrays.threads import own_threads
+from ssljax.backend import allowed_devices
 from ssljax.contract import Method, canonical
 from ssljax.runtime import chunks, identity, interrupts
 from ssljax.runtime.chunks import Lane
+from ssljax.runtime.memory import require_on_device
 from ssljax.runtime.programs import Program, program
 
 MEMORY_BUDGET = 2**31
@@ -100,6 +102,8 @@ def _most_lanes(platform: str, lane: Lane) -> int:
 
 
 def _chunks(train: Callable, batch: Batch, mesh: Mesh, budget: int) -> Iterator[_Chunk]:
+    with jax.default_device(mesh.local_devices[0]):
+        require_on_device(0, "What the lanes share", batch.prepared, batch.measure)
     prepared, measure = _put((batch.prepared, batch.measure), mesh)
     within, after = (None, measure) if batch.apart else (measure, None)
     groups: dict[Any, dict[int, Lane]] = defaultdict(dict)
@@ -145,13 +149,14 @@ def train_lanes(
     One CPU runs several chunks at once, while this thread makes the next batch or program.
     ``advance`` is told of progress.
     """
-    mesh = Mesh(np.array(jax.devices() if devices is None else devices), ("lanes",))
+    mesh = Mesh(np.array(allowed_devices() if devices is None else devices), ("lanes",))
     results: list[dict[int, Any]] = []
     pending: deque[tuple[dict, _Chunk, Future]] = deque()
 
     def run(chunk: _Chunk) -> Any:
         what = f"Training {len(chunk.numbers) // mesh.size} lanes at once"
-        found = chunk.program.run(what, *chunk.args, flag=flag)
+        with jax.default_device(mesh.local_devices[0]):  # Its memory is the one to check.
+            found = chunk.program.run(what, *chunk.args, flag=flag)
         advance(len(set(chunk.numbers)))
         return found
 

@@ -7,11 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import jax
+import numpy as np
 import psutil
 from jax.stages import Compiled
 
 from ssljax.backend import default_device
 
+_SURELY_FITS = 2**26
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For each version of Linux's control groups: the limit, the use, and the cache within that use.
 _GROUP_FILES = (
@@ -28,6 +31,9 @@ _FLOATS = {
     "n_landmarks": 6,
     "hidden_units": 6,
 }
+# Training holds so many more for each class.
+_FOR_A_CLASS = {"clusterreg": 48, "mcssb": 26, "sgt": 22, "forces": 20}
+_USUAL_FOR_A_CLASS = 15
 
 
 @functools.cache
@@ -77,8 +83,8 @@ def bytes_needed(program: Compiled) -> int:
 
 
 def bytes_on_host(shape: tuple[int, ...], options: Any, config: Any) -> int:
-    """An estimate of a fit's memory. No compiler counts what NumPy will allocate."""
-    sizes = getattr(config, "__dict__", {}) | options | {"columns": shape[1]}
+    """An estimate for the label-free work. No compiler counts what NumPy will allocate."""
+    sizes = getattr(config, "__dict__", {}) | {"n_classes": 0} | options | {"columns": shape[1]}
     floats = shape[0] * sum(each * (sizes.get(name) or 0) for name, each in _FLOATS.items())
     if options.get("clusterer") == "auto" and not options.get("n_clusters"):
         floats *= 6  # Partitions.
@@ -87,11 +93,36 @@ def bytes_on_host(shape: tuple[int, ...], options: Any, config: Any) -> int:
     return 4 * floats
 
 
+def bytes_to_train(method: Any, y: Any, config: Any) -> int:
+    """The same for training, and for giving its answers."""
+    name, n_rows, n_classes = method.__name__.rpartition(".")[2], len(y), config.n_classes
+    floats = n_rows * n_classes * _FOR_A_CLASS.get(name, _USUAL_FOR_A_CLASS)
+    if name != "auto":
+        return 4 * floats
+    counts = np.bincount(y[y >= 0], minlength=1)
+    n_runs, n_labels = 4 if counts.max() > 1 else 1, int(counts.sum())
+    n_anchors, committee = min(n_rows, 10_000), min(n_labels, 4096)
+    # Every expert scores the labels and a sample. Then a few at a time score the anchors.
+    scores = n_runs * n_classes * max(160 * (n_labels + min(n_rows, 1024)), 45 * n_anchors)
+    kernels = committee * (22 * committee + 6 * n_anchors)
+    return 4 * (max(floats, scores + kernels) + 450 * n_rows)
+
+
 def require_memory(needed: int, what: str, *, on_host: bool = False) -> None:
     """Raise before allocating, since running out later may kill the process without a word."""
     if needed > (free := free_bytes(on_host=on_host)):
         raise MemoryError(
             f"{what} needs {needed / 1e9:.3g} GB, and {free / 1e9:.3g} GB is free. Use fewer rows "
-            "or columns, smaller sizes (neighbours, clusters, features), or a method whose memory "
-            "is linear in the rows, such as AutoClassifier or PoissonLearningClassifier."
+            "or columns, fewer classes or labels, smaller sizes (neighbours, clusters, features), "
+            "or a leaner method, such as PoissonLearningClassifier."
         )
+
+
+def require_on_device(needed: int, what: str, *args: Any) -> None:
+    """The same for a program, with those of its ``args`` that are yet to reach a device."""
+    for leaf in jax.tree.leaves(args):
+        if hasattr(leaf, "dtype") and not isinstance(leaf, jax.Array):
+            dtype: Any = jax.dtypes.canonicalize_dtype(leaf.dtype, allow_extended_dtype=True)
+            needed += leaf.size * dtype.itemsize
+    if needed > _SURELY_FITS:
+        require_memory(needed, what)

@@ -24,7 +24,7 @@ from ssljax.runtime import identity
 from ssljax.runtime.buckets import pad_to, power_of_two
 from ssljax.runtime.chunks import Lane
 from ssljax.runtime.lanes import Batch, train_lanes
-from ssljax.runtime.memory import bytes_on_host, require_memory
+from ssljax.runtime.memory import bytes_on_host, bytes_to_train, require_memory, require_on_device
 from ssljax.runtime.padding import RULES, of_any_partition, padded_lanes, pads_rows
 from ssljax.runtime.programs import program
 from ssljax.runtime.stages import compile_ahead, in_stages
@@ -93,7 +93,9 @@ def prepare(
     what = f"A fit of {shape[0]:,} x {shape[1]:,} values"
     y, config = (training[0], canonical(training[1])) if training else (None, None)
     if staged:
-        require_memory(needed := bytes_on_host(X.shape, options, config), what, on_host=True)
+        needed = bytes_on_host(X.shape, options, config)
+        needed += bytes_to_train(method, y, config) if training else 0
+        require_memory(needed, what, on_host=True)
         if method is clusterreg and config and pads_rows(method, config) and needed < _SMALL_FIT:
             _start_on_clusterreg(key, X, options, y, config)
         with in_stages():
@@ -104,17 +106,19 @@ def prepare(
     found = program(_prepare, args, {"prepare": method.prepare, "fixed": fixed}, settings)
     # On a mesh, only running tells how the results are sharded.
     if training and jax.sharding.get_abstract_mesh().empty:
-        later = program(method.train, (key, found.compiled.out_info, y, config), {}, settings)
-        require_memory(later.needed, what)
+        later = key, found.compiled.out_info, y, config
+        require_on_device(program(method.train, later, {}, settings).needed, what, *later)
     return found.run(what, *args)
 
 
 def train(method: Any, key: Any, prepared: Any, y: Any, config: Any, *, staged: bool) -> Any:
     """``method.train``."""
+    what = f"Training on {len(y):,} rows"
     if not staged:
         args = key, prepared, y, canonical(config)
-        found = program(method.train, args, {}, identity.settings())
-        return found.run(f"Training on {len(y):,} rows", *args)
+        return program(method.train, args, {}, identity.settings()).run(what, *args)
+    # A search and a refit come here with no check of their labels.
+    require_memory(bytes_to_train(method, y, config), what, on_host=True)
     sums_all_pairs = method is forces and prepared.exact
     with in_stages(runs_long=len(y) > (2**13 if sums_all_pairs else 2**17)) as run:
         if method is clusterreg:

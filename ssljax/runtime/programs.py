@@ -15,10 +15,9 @@ from jax.stages import Compiled, Lowered
 
 from ssljax.backend import default_device
 from ssljax.runtime import compiler, disk, identity, interrupts, progress
-from ssljax.runtime.memory import bytes_needed, require_memory
+from ssljax.runtime.memory import bytes_needed, require_on_device
 
 MOST_PROGRAMS = 128
-_SURELY_FITS = 2**26
 _MAPS, _MAP_LIMIT = Path("/proc/self/maps"), Path("/proc/sys/vm/max_map_count")
 _lock = threading.Lock()
 _latest = threading.local()  # Of the program that this thread last asked JAX for.
@@ -33,8 +32,7 @@ class Program(NamedTuple):
 
     def run(self, what: str, *args: Any, flag: Any = None) -> Any:
         """The results, unless ``what`` it does would not fit in memory."""
-        if self.needed > _SURELY_FITS:
-            require_memory(self.needed, what)
+        require_on_device(self.needed, what, *args)
         return (
             interrupts.run(self.compiled, *args, flag=flag) if self.stops else self.compiled(*args)
         )
