@@ -139,7 +139,7 @@ def from_adjacency(W: Any) -> Graph:
     else:
         W = sparse.coo_array(W.astype(np.float64) if sparse.issparse(W) else W)
         # A loop of weight 0 serves a graph without edges.
-        entries = [np.append(part, 0) for part in (W.row, W.col, W.data)]
+        entries = [np.pad(part, (0, 1)) for part in (W.row, W.col, W.data)]
     source, target, weight = entries
     if not _is_traced(weight) and not np.all(np.isfinite(weight) & np.greater_equal(weight, 0)):
         raise ValueError("W must hold finite weights of 0 or more, with 0 for no edge.")

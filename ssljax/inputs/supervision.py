@@ -69,4 +69,4 @@ def fit_on(
     if classes.dtype == object and isinstance(last_step(estimator), _NEED_NUMBERS):
         return estimator.fit(X, codes)
     signed = classes.astype(np.int64) if classes.dtype.kind in "bu" else classes
-    return estimator.fit(X, np.append(signed, -1)[codes], **given)
+    return estimator.fit(X, np.append(signed, [-1])[codes], **given)

@@ -35,8 +35,8 @@ def in_quick_order(graph: Graph) -> tuple[Any, Graph]:
     matrix, place = matrix[order], np.empty_like(order)
     rows: Any = np.arange(len(order), dtype=order.dtype)
     place[order] = rows
-    far_end, counts = place[np.append(matrix.indices, 0)], np.diff(matrix.indptr)
-    weight: Any = np.append(matrix.data, np.zeros(1, matrix.dtype))
+    far_end, counts = place[np.pad(matrix.indices, (0, 1))], np.diff(matrix.indptr)
+    weight: Any = np.pad(matrix.data, (0, 1))
 
     def strips(width: int, owner: Any, skipped: Any) -> Links:
         slots = np.arange(width, dtype=np.int32)

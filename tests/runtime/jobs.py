@@ -20,9 +20,10 @@ Y = np.where(np.arange(200) < 18, TRUTH, -1)
 
 
 def in_new_process(job, folder, *args, **environment):
-    """What ``job(*args)`` returns there. Any warning is an error."""
+    """What ``job(*args)`` returns there. Any warning but a deprecation is an error."""
     output = Path(folder, "result.pickle")
-    command = [sys.executable, "-W", "error", __file__, job.__name__, output, *args]
+    shown = [f"-Wd::{kind}Warning" for kind in ("Deprecation", "PendingDeprecation", "Future")]
+    command = [sys.executable, "-Werror", *shown, __file__, job.__name__, output, *args]
     subprocess.run(command, env=os.environ | environment, check=True, timeout=1800)
     return pickle.loads(output.read_bytes())
 

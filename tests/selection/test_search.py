@@ -160,11 +160,11 @@ def test_a_regressor_is_refused():
 @pytest.mark.parametrize(
     ("base", "grid", "scoring"),
     [
-        (LogisticRegression(), {"C": [0.01, 1]}, "neg_log_loss"),
+        (LogisticRegression(), {"fit_intercept": [False, True]}, "neg_log_loss"),
         (RidgeClassifier(), {"alpha": [1, 1000]}, "roc_auc"),
         (
             make_pipeline(StandardScaler(), LogisticRegression()),
-            {"logisticregression__C": [0.01, 1]},
+            {"logisticregression__fit_intercept": [False, True]},
             "neg_log_loss",
         ),
     ],
@@ -206,7 +206,7 @@ def test_the_user_can_say_that_a_classifier_takes_unlabelled_rows():
 
     sizes = []
     for said in (None, True):
-        SemiSupervisedSearchCV(Theirs(), {"C": [1]}, cv=FOLDS[:1], semi_supervised=said).fit(X, Y)
+        SemiSupervisedSearchCV(Theirs(), {"tol": [1]}, cv=FOLDS[:1], semi_supervised=said).fit(X, Y)
     assert sizes == [4, 6, 60, 60]
 
 
