@@ -42,7 +42,7 @@ def test_the_estimator_the_function_and_the_lanes_agree(name, data):
     expected = ESTIMATORS[name]().fit(X, y).transduction_
     lane = search.grid(method, KEY, X, None, config, {"y": [y]}).probabilities[0]
     for probabilities in (method.fit(KEY, X, y, config).probabilities, lane):
-        assert np.mean(probabilities.argmax(axis=1) == expected) >= 0.99
+        assert np.mean(np.asarray(probabilities).argmax(axis=1) == expected) >= 0.99
     assert np.mean(searched(ESTIMATORS[name](), X, y[None]) == expected) >= 0.99
 
 

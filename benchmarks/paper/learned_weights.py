@@ -33,7 +33,8 @@ def noisy_columns(seed: int, *, n_rows: int = 400, per_class: int = 20) -> tuple
 @partial(jax.grad, has_aux=True)
 def slope(log_weights: Array, method: ModuleType, X: Array, y: Array, held_out: Array) -> tuple:
     """The gradient of the ``held_out`` labels' cross-entropy, and the predicted classes."""
-    model = method.fit(KEY, X * jnp.exp(log_weights), jnp.where(held_out, -1, y), method.Config(2))
+    weighted = X * jnp.exp(log_weights)[None]
+    model = method.fit(KEY, weighted, jnp.where(held_out, -1, y), method.Config(2))
     right = model.probabilities[jnp.arange(len(y)), y]
     return -jnp.mean(jnp.log(right + 1e-6), where=held_out), model.probabilities.argmax(axis=1)
 

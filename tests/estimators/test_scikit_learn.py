@@ -86,7 +86,7 @@ def test_a_scorer_gives_scikit_learns_value_with_the_estimators_own_mark():
 def test_ensembles_that_recode_y_get_a_warning_and_work_on_a_frozen_model(wrap):
     with pytest.warns(DominantClassWarning, match="fit before you wrap") as caught:
         wrap(ssljax.SpreadingClassifier()).fit(X, MORE)
-    assert {one.filename for one in caught} == {__file__}
+    assert {one.filename for one in caught if one.category is DominantClassWarning} == {__file__}
     frozen = FrozenEstimator(ssljax.SpreadingClassifier().fit(X, Y))
     assert wrap(frozen).fit(X[MORE >= 0], MORE[MORE >= 0]).score(X, TRUTH) == 1
 
