@@ -32,6 +32,13 @@ def _is_for(output: Output, label: str | None, shown: pl.Series, classes: set[st
     """Whether it is for this column of labels, or else for no other column and for its classes."""
     if label is not None and output.label is not None:
         return label == output.label
+    if label is not None and output.has_lost_its_labels:
+        warn(
+            f"{label!r} does not hold the labels that {output.names[0]!r} answers. So that column "
+            "is kept as it is, and corrections in it do not count.",
+            TableReadingWarning,
+        )
+        return False
     written = set(output.written["predicted"].drop_nulls())
     return not (written and classes) or not classes.isdisjoint(written | set(as_typed(shown)))
 
@@ -86,7 +93,7 @@ def _notes(typed: Edits, predicted: pl.Series, overruled: pl.Series) -> pl.Serie
 
 
 def _record(theirs: Columns, added: Added, *cells: pl.Series) -> pl.Series:
-    """That of our three other columns' ``cells``."""
+    """That of our three other columns' ``cells``, and of which rows had a label."""
     some = (column[fingerprints.some_rows(len(column))] for column in cells)
     look_alikes = earlier.look_alikes(theirs, record.read(record.write(*some, label=None, rows="")))
     return record.write(*cells, label=added.label, rows=fingerprints.of_rows(theirs, look_alikes))
@@ -114,8 +121,9 @@ def added_columns(
     marks = pl.Series(answers.review.tolist(), dtype=pl.String).replace("", None)
     is_said = pl.select(pl.lit(notes).str.starts_with(pl.lit(marks))).to_series()
     marks = marks.set(is_said.fill_null(False), None)
+    is_given = pl.Series([one is not None for one in labels.y]) & ~corrected if labels else none
     has_note = typed.confidence.is_not_null()
-    ours = predicted.set(is_typed, None), confidence.set(has_note, None), marks
+    ours = predicted.set(is_typed, None), confidence.set(has_note, None), marks, is_given
     written = _record(theirs, added, *ours)
     four = [
         # A correction takes its class's spelling. One that is no label, such as "?", stays.

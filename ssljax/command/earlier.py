@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ssljax.command import fingerprints, record
 from ssljax.command.answers import MARKS
 from ssljax.command.edits import alike, as_confidence, is_our_confidence
 from ssljax.command.labels import as_typed
-from ssljax.tables.files.sheet import as_number
+from ssljax.tables.files.sheet import as_number, is_filled
 from ssljax.tables.frames import RECORD, Columns, plain_name
 
 _ROLES = ("predicted", "confidence", "review")
@@ -23,11 +24,7 @@ class Output(NamedTuple):
     names: list[str]
     written: pl.DataFrame
     label: str | None
-
-    @property
-    def has_lost_its_labels(self) -> bool:
-        """Whether their column was renamed or deleted."""
-        return self.label is None and (self.written["tag"] != "-").any()
+    has_lost_its_labels: bool
 
 
 def _role(name: str) -> str:
@@ -64,11 +61,29 @@ def _likeness(role: str, column: pl.Series, written: pl.DataFrame) -> float:
     return int(is_same.sum()) / ours.count()
 
 
-def _goes_with_the_answers(column: pl.Series, written: pl.DataFrame) -> bool:
-    """Whether it holds them under other names."""
-    rows = written.with_columns(shown=as_typed(column)).drop_nulls("predicted")
-    counts = rows.drop_nulls("shown").group_by("predicted", "shown").len()
-    return 2 * counts.group_by("predicted").agg(pl.col("len").max())["len"].sum() > len(rows)
+def _goes_with(cells: pl.Series, classes: pl.Series) -> float:
+    """The share of the ``classes`` that the cells hold, if perhaps under other names."""
+    rows = pl.DataFrame({"class": classes, "cell": as_typed(cells)}).drop_nulls("class")
+    counts = rows.drop_nulls().group_by("class", "cell").len()
+    return int(counts.group_by("class").agg(pl.col("len").max())["len"].sum()) / max(len(rows), 1)
+
+
+def _renamed_labels(records: pl.Series, free: Columns, given: str | None) -> str | None:
+    """The column that holds a record's labels, and is blank elsewhere. With none, the ``given``."""
+    written = record.read(records)
+    fit = fingerprints.fit_of(written["row"], free)
+    theirs = fingerprints.columns_in(written["row"], free)
+    is_given = written["is_given"].to_numpy() & (fit.fits | (fit.home != np.arange(len(records))))
+    if not is_given.any():
+        return given if given in free else None
+    classes, scores = written["predicted"].filter(is_given), {}
+    for name in (name for name in free if name not in theirs):
+        cells, n_blank = free[name][fit.home[is_given]], np.sum(~is_filled(free[name]))
+        n_same = int(as_typed(cells).eq_missing(classes).sum())
+        is_like = 2 * n_same > len(cells) or (n_blank and cells.n_unique() > 1)
+        if is_like and (share := _goes_with(cells, classes)) > 0.75:
+            scores[name] = n_blank > 0, n_same + share, name == given
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def look_alikes(columns: Columns, written: pl.DataFrame) -> list[str]:
@@ -107,7 +122,7 @@ def _renamed(
         first, _, last = (
             name if name in free and name not in found.values() else None for name in before
         )
-        if first and _goes_with_the_answers(free[first], written):
+        if first and _goes_with(free[first], written["predicted"]) > 0.5:
             found.setdefault("predicted", first)
         if last:
             found.setdefault("review", last)
@@ -124,16 +139,18 @@ def outputs_in(columns: Columns, label: str | None = None) -> list[Output]:
         ours = {*records, *(one for others in named.values() for one in others.values())}
         written = record.read(sample[name])
         labels = record.labels_among(written, (one for one in names if one not in ours))
-        output = Output([], written, label if label in labels else next(iter(labels), None))
+        free = {n: c for n, c in sample.items() if n not in ours and n not in labels}
+        has_labels = (written["tag"] != "-").any()
+        if has_labels and not labels:
+            labels = [_renamed_labels(columns[name], {n: columns[n] for n in free}, label) or ""]
         if len(found) < len(_ROLES):
-            free = {n: c for n, c in sample.items() if n not in ours and n not in labels}
-            theirs = fingerprints.columns_in(written["row"], free)
-            theirs |= {label} if output.has_lost_its_labels else set()
+            theirs = {*labels, *fingerprints.columns_in(written["row"], free)}
             free = {n: column for n, column in free.items() if n not in theirs}
             _renamed(found, free, names[: names.index(name)][-len(_ROLES) :], written)
         listed = {_role(one): one for one in re.findall(rf"{_PREFIX}\w+", plain_name(name))}
         four = [found.get(role) or _free_name(listed.get(role, role), names) for role in _ROLES]
-        outputs.append(output._replace(names=[*four, name]))
+        own = label if label in labels else next(filter(None, labels), None)
+        outputs.append(Output([*four, name], written, own, has_labels and not own))
     return outputs
 
 

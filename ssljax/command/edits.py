@@ -65,19 +65,21 @@ def _renamed(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.drop_nulls(["old", "shown"])
     classes = rows.group_by("old").agg(
         new=pl.coalesce(shown.filter(is_given).mode().min(), shown.mode().min()),
-        has_labels=is_given.any(),
-        is_many=pl.len() >= _MANY,
     )
-    is_respelt = alike(old, new).first()
-    by_class = rows.join(classes, on="old").group_by("old")
-    found = by_class.agg(
-        new.first(),
-        is_renamed=((shown == new).mean() >= 0.5)
-        & ((shown == old).mean() < 1 / 3)
-        & ((pl.col("has_labels") | pl.col("is_many")).first() | is_respelt),
-        is_plain=is_respelt | (pl.col("is_many") & alike(pl.col("label"), new)).any(),
+    is_respelt, is_many = alike(old, new).first(), pl.len() >= _MANY
+    found = (
+        rows.join(classes, on="old")
+        .group_by("old")
+        .agg(
+            new.first(),
+            n_moved=pl.len() * (((shown == new).mean() >= 0.5) & ((shown == old).mean() < 1 / 3)),
+            is_clear=is_given.any() | is_many | is_respelt,
+            is_plain=is_respelt | (is_many & alike(pl.col("label"), new).any()),
+        )
     )
-    return found.filter("is_renamed").drop("is_renamed")
+    is_general = 2 * found["n_moved"].sum() > max(_MANY, len(rows))
+    found = found.filter(pl.col("n_moved") > 0, pl.col("is_clear") | is_general)
+    return found.select("old", "new", "is_plain")
 
 
 def _have_parted(rows: pl.DataFrame) -> bool:
@@ -97,7 +99,7 @@ def _warn(rows: pl.DataFrame, renamed: pl.DataFrame, names: Sequence[str]) -> No
         n_typed = (~rows["fits"] & rows["differs"]).sum()
         warn(
             f"The column {names[3]!r} does not match {n_moved:,} of its rows, as after a sort of "
-            "only some columns, or a paste. "
+            "only some columns, a paste, or changes to several cells. "
             + f"So {n_typed:,} classes that were typed into {names[0]!r} do not count. Where the "
             f"new answer differs, {names[2]!r} keeps them."
             * bool(n_typed)
@@ -129,9 +131,7 @@ def read(
         is_ours=is_our_confidence(number, written["confidence"]),
         fits=fit.fits,
         has_print=col("row") != "",
-    ).with_columns(
-        is_given=col("fits") & col("label").is_not_null() & col("confidence").eq_missing(1)
-    )
+    ).with_columns(is_given=col("fits") & col("label").is_not_null() & col("is_given"))
     renamed = _renamed(rows)
     rows = rows.join(renamed, on="old", how="left", maintain_order="left")
     # After a renumbering, the old name is another class's.

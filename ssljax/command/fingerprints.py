@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.ndimage import uniform_filter1d
 
 from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.files.sheet import as_number
@@ -156,6 +157,9 @@ def _fit(recorded: np.ndarray, now: np.ndarray, owners: np.ndarray) -> Fit:
     is_known = n_telling >= np.where(is_among_far, 2, is_far)
     fits = np.ones(len(now), bool)
     fits[changed] = is_one_cell & is_known & (moved_to < 0)
+    # Or just as before, if other rows are too.
+    is_among_lost = uniform_filter1d(1.0 * ~fits, 11) > 0.3
+    fits &= ~(is_among_lost & _joined(recorded).is_duplicated().to_numpy())
     return Fit(fits, home)
 
 

@@ -37,6 +37,10 @@ def _comparable(column: pl.Series) -> pl.Series:
     return text.replace(["", "NaN"], None)
 
 
+def _counts(rows: pl.Series, among: pl.Series) -> np.ndarray:
+    return rows.replace_strict(*among.value_counts(), default=0).to_numpy()
+
+
 def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, str] | None:
     """The row and the column of a filled cell that neither its place nor a like row still holds."""
     n_rows = len(next(iter(old.values())))
@@ -59,8 +63,10 @@ def _first_lost(old: Columns, new: Columns, typed_in: list[str]) -> tuple[int, s
     after |= {name: _comparable(new[name]) for name in old if name not in after}
     key = [name for name in old if name not in typed_in] or list(old)
     for typed in [[], *([name] for name in old if name in typed_in)]:
-        rows, others = (pl.DataFrame({n: one[n] for n in key + typed}) for one in (before, after))
-        is_gone = is_lost & ~rows.hash_rows().is_in(others.hash_rows().implode()).to_numpy()
+        tables = (pl.DataFrame({n: one[n] for n in key + typed}) for one in (before, after))
+        rows, others = (one.hash_rows() for one in tables)
+        # Of rows that are alike, each has its own label.
+        is_gone = is_lost & (_counts(rows, others) < (_counts(rows, rows) if typed else 1))
         for name in typed:
             is_gone &= before[name].is_not_null().to_numpy()
         if is_gone.any():

@@ -18,6 +18,7 @@ from ssljax.command.arguments import is_sheet
 from ssljax.command.earlier import added_among, outputs_in
 from ssljax.command.labels import Labels, read_labels
 from ssljax.command.losses import loss_in
+from ssljax.command.record import labels_among
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.marks import is_auto, named_marks
 from ssljax.inputs.supervision import mark_of
@@ -74,8 +75,8 @@ def _recorded_label(columns: Columns, given: str | None) -> str | None:
         return given
     if output.has_lost_its_labels:
         raise ValueError(
-            f"The column of labels that {output.names[0]!r} answers was renamed or deleted. Name "
-            f"it with --label, or delete the column {output.names[-1]!r}."
+            f"The column of labels that {output.names[0]!r} answers is gone. Name another with "
+            f"--label, or delete the column {output.names[-1]!r}."
         )
     if given:
         warn(
@@ -92,8 +93,9 @@ def _label_column(args: argparse.Namespace, columns: Columns) -> str | None:
     if not args.label:
         return None if args.model or args.label == "" else _recorded_label(columns, None)
     if plain_name(args.label) not in map(plain_name, columns):
-        near = difflib.get_close_matches(args.label, columns, cutoff=0.8)
+        near = difflib.get_close_matches(args.label, columns, cutoff=0.75)
         is_a_slip = any(not is_filled(columns[name]).all() for name in near)
+        is_a_slip |= any(labels_among(one.written, [args.label]) for one in outputs_in(columns))
         if args.model or (args.suggest and not is_a_slip):
             return None if args.model else args.label
     return _recorded_label(columns, find_column(args.label, columns))

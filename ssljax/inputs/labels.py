@@ -214,7 +214,7 @@ def read_labels(y: Any, unlabelled: Any) -> tuple[np.ndarray, np.ndarray]:
             name = classes.tolist()[counts.argmax()]
             warn(
                 f"No row of y is unlabelled, and the class {name!r} holds {share:.0%} of them. If "
-                f"it means 'no label', pass unlabelled={name!r}; if it is a class, "
+                f"it means 'no label', pass unlabelled={name!r} (--unlabelled); if it is a class, "
                 "unlabelled=None. VotingClassifier and StackingClassifier recode -1: fit before "
                 "you wrap in those.",
                 DominantClassWarning,

@@ -30,7 +30,7 @@ def only_label(label: Any) -> Any:
 
 def joined_classes(names: Collection[str]) -> list[str]:
     """Those that join other classes, or the same parts as another in another order."""
-    parts = {name: frozenset(_JOINERS.split(name)) for name in names}
+    parts = {name: frozenset(_JOINERS.split(name)) - {""} for name in names}
     counts = Counter(parts.values())
     return [
         name

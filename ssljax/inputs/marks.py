@@ -15,7 +15,7 @@ _WORDS = re.compile(
     r"\?+|[-\u2013\u2014.]+|#?n/a|<na>|n\.?a\.?|nan|#[a-z/0]+[!?]|null|\\n|unknown|tbd|to[ _-]?do"
     r"|(?:un-?|not[ _-](?:yet[ _-])?|to[ _-]be[ _-])"
     r"(?:labell?ed|categori[sz]ed|classified|assigned|tagged|annotated|coded|set)"
-    r"|no[ _-](?:label|category|class|tag)"
+    r"|no[ _-](?:label|category|class|tag)|\((?:blank|empty|none)\)"
 )
 _ALSO_CLASSES = ("none", "unknown", "unclassified")  # As the commonest of None, Mild and Severe.
 
@@ -67,7 +67,8 @@ def looks_like_a_mark(label: Any, dtype: np.dtype | None = None) -> bool:
         return label == np.iinfo(dtype).max  # What a cast makes of -1.
     if isinstance(label := meaning(label), str):
         # Unlike Python's "None", a plain "none" is a usual class, as in pain: none, mild, severe.
-        return label == "None" or bool(_WORDS.fullmatch(label.casefold().strip("()")))
+        text = label.casefold()
+        return label == "None" or bool(_WORDS.fullmatch(text) or _WORDS.fullmatch(text.strip("()")))
     return label in _NUMBERS
 
 

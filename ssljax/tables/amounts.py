@@ -31,12 +31,15 @@ class Words(NamedTuple):
         What each of some words multiplies by. With None, a bound such as <5 is no number either.
     percent, most_bare
         What % multiplies by. A bare number over ``most_bare`` has lost that sign.
+    usual
+        The median size of the numbers.
     """
 
     unit: str = ""
     scales: dict[str, float] | None = None
     percent: float = 1.0
     most_bare: float | None = None
+    usual: float = 0.0
 
 
 def _digits_and_shapes(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -128,12 +131,12 @@ def _scales_of(sizes: pl.Series, shapes: pl.Series) -> dict[str, float]:
     return {} if is_far else scales
 
 
-def _percent_of(bare: pl.Series, signed: pl.Series) -> tuple[float, float | None]:
+def _percent_of(bare: pl.Series, signed: pl.Series) -> tuple[float, float | None, float]:
     """45% is 0.45, as in a workbook, unless the column mostly writes it as 45."""
-    usual, others = (float(np.median(one.abs())) if len(one) else None for one in (bare, signed))
+    usual, others = (float(np.median(one.abs())) if len(one) else 0 for one in (bare, signed))
     if len(signed) > len(bare):
-        return 0.01, max(1.0, float(np.max(signed.to_numpy())) / 50)
-    return 1.0 if (usual or 0) > (5 if others is None else others / 10) else 0.01, None
+        return 0.01, float(np.max(signed.abs().to_numpy())) / 50, others / 100
+    return 1.0 if usual > (others / 10 if len(signed) else 1) else 0.01, None, usual
 
 
 def words_of(sample: pl.Series) -> Words:

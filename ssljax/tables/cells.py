@@ -27,7 +27,7 @@ class Notation(NamedTuple):
 
     Attributes
     ----------
-    unit, scales, percent, most_bare
+    unit, scales, percent, most_bare, usual
         Its ``words``.
     language, last_year
         Of its names of months, and the end of the century in which years of two digits lie.
@@ -44,11 +44,12 @@ class Notation(NamedTuple):
     scales: dict[str, float] | None = None
     percent: float = 1.0
     most_bare: float | None = None
+    usual: float = 0.0
 
     @property
     def words(self) -> amounts.Words:
         """What may stand by its numbers."""
-        return amounts.Words(self.unit, self.scales, self.percent, self.most_bare)
+        return amounts.Words(self.unit, self.scales, self.percent, self.most_bare, self.usual)
 
 
 def _finite(values: pl.Series) -> pl.Series:

@@ -207,7 +207,11 @@ def of_serials(numbers: pl.Series) -> pl.Series:
 
 
 def are_serials(numbers: pl.Series) -> bool:
-    """Whether nearly all are dates from 1920 to 2070. Counts would read as days of 1900 or 1970."""
-    is_date = of_serials(numbers).is_between(-1.6e9, 3.2e9) & ~numbers.is_between(3e7, 3e8)
-    is_date &= ~numbers.is_between(1e6, 1e7) & (numbers > 0)
-    return is_date.sum() > 0.95 * len(numbers)
+    """Whether nearly all are dates from 1920 to 2070, and most are after 1960.
+
+    Counts would read as days of 1900 or seconds of 1970, and the days of SAS or R as of the 1940s.
+    """
+    seconds = of_serials(numbers)
+    is_date = seconds.is_between(-1.6e9, 3.2e9) & (numbers > 0)
+    is_date &= ~numbers.is_between(1e6, 1e7) & ~numbers.is_between(3e7, 3e8)
+    return is_date.sum() > 0.95 * len(numbers) and 2 * (seconds > -3.2e8).sum() > len(numbers)

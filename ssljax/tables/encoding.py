@@ -108,9 +108,7 @@ class Encoder:
                 values = read_again(cells.cleaned(column), kind, notation, given)
                 found.append(_ENCODERS[kind][1](values, learned))
                 if "lookup" in learned:
-                    found[-1] = found[-1]._replace(
-                        apart=lookups.directions(values, learned["lookup"])
-                    )
+                    found[-1] = lookups.with_directions(found[-1], values, learned["lookup"])
                 is_blank = cells.folded(values).is_null().to_numpy()
                 if "values" in learned and is_blank.any():  # NA may be a category's name.
                     names = places_among(learned["values"], ["NA", "Na"])
@@ -161,6 +159,18 @@ def _overruled(columns: Columns, ignore: Any, kinds: Any) -> dict[str, str]:
     return chosen | {find_column(name, columns): IGNORED for name in ignored}
 
 
+def _screened(
+    raw: pl.Series, chosen: str | None, labels: GivenLabels | None
+) -> tuple[pl.Series, str | None]:
+    """A column to read; and "vector" if it is one, or a reason to leave it out."""
+    if chosen in (IGNORED, "vector"):
+        return raw, chosen
+    is_vector = chosen is None and vectors.are_vectors(raw)
+    column = raw if is_vector else cells.cleaned(raw)
+    reason = reason_against(column, labels, is_vector=is_vector) if labels and not chosen else None
+    return column, reason or ("vector" if is_vector else None)
+
+
 def _learn_column(
     values: pl.Series, kind: str, n_classes: int, *, is_chosen: bool
 ) -> tuple[Learned, Features] | str:
@@ -205,20 +215,12 @@ def learn(
     codes: Columns = {}
     # By name, so that the order of the columns changes nothing.
     names = sorted(raw, key=str.casefold) if has_names(table) else list(raw)
-    for name in (one for one in names if chosen.get(one) != IGNORED):
-        is_vector = chosen.get(name) == "vector" or (
-            name not in chosen and vectors.are_vectors(raw[name])
-        )
-        column = raw[name] if is_vector else cells.cleaned(raw[name])
-        if (
-            labels
-            and name not in chosen
-            and (reason := reason_against(column, labels, is_vector=is_vector))
-        ):
-            readings[name] = reason
-        elif is_vector:
-            readings[name], found[name] = "vector", _learn_vectors(vectors.read_vectors(column))
-        else:
+    for name in names:
+        column, kind = _screened(raw[name], chosen.get(name), labels)
+        readings[name] = kind or ""
+        if kind == "vector":
+            found[name] = _learn_vectors(vectors.read_vectors(column))
+        elif kind is None:
             columns[name] = column
     if uneven := [name for name in raw if readings[name] == UNEVEN]:
         warn(
@@ -235,10 +237,10 @@ def learn(
             found[name] = one = _learn_column(values, kind, n_classes, is_chosen=name in chosen)
             if not isinstance(one, str):
                 one[0]["notation"] = notation._asdict()
-                codes |= {name: values} if lookups.may_be_one(values, kind) else {}
+                codes |= {name: values} if kind != "date" else {}
     for name, known in (lookups.find(codes, labels) if labels else {}).items():
         learned, features = found[name]
-        features = features._replace(apart=lookups.directions(codes[name], known))
+        features = lookups.with_directions(features, codes[name], known)
         found[name] = learned | {"lookup": known}, features
     codes.clear()
     columns.clear()  # The pooling needs the memory.

@@ -77,21 +77,23 @@ def _are_labels(column: pl.Series, labels: GivenLabels) -> bool | str:
             return True
         if is_clear:
             return f"equals the label on all {len(own):,} labelled rows"
-    if n_named:
-        is_filled = own != others[0]
-        if (is_filled == (labels.text == labels.text.filter(is_filled)[0])).all():
-            return "marks just the labelled rows of one class"
     return False
 
 
 def _stands_out(is_set: np.ndarray, labels: GivenLabels, *, is_gap: bool) -> bool:
     """Whether a column [N] is set on labelled rows so much more often that no class explains it."""
-    own, usual = is_set[labels.given], is_set[~labels.given].mean()
-    rows = pl.DataFrame({"is_set": own, "label": labels.text})
-    shares = rows.select(pl.col("is_set").mean().over("label")).to_series().to_numpy()
-    # A rare class has more than its share of labels, and with it any column that marks it.
-    is_in_all_classes = np.mean(shares > max(0.2, min(5 * usual, usual + 0.5))) > 0.8
-    if not (is_in_all_classes or (is_gap and not usual)):
+    own, others = is_set[labels.given], is_set[~labels.given]
+    usual, rows = others.mean(), pl.DataFrame({"is_set": own, "label": labels.text})
+    classes = rows.group_by("label").agg(pl.len(), pl.col("is_set").mean())
+    sizes, shares = classes["len"].to_numpy(), classes["is_set"].to_numpy()
+    # Rare classes have more than their share of labels, and so has any column that marks them. It
+    # is honest if the unlabelled rows could mostly be of a class that lacks it.
+    is_high = shares > max(0.2, min(5 * usual, usual + 0.5))
+    is_in_all = sizes[is_high].sum() > 0.8 * len(own)
+    if is_in_all and not is_high.all():
+        n_blank = np.max(sizes[~is_high] * (1 - shares[~is_high]))
+        is_in_all = np.average(1 - shares[is_high], weights=sizes[is_high]) ** n_blank > 0.01
+    if not (is_in_all or (usual < 0.01 and 5 * others.sum() <= own.sum())):
         return False
     chance = hypergeom.sf(own.sum() - 1, len(is_set), is_set.sum(), len(own))
     return chance < (1e-4 if usual else 1e-2 if is_gap else 1e-3)

@@ -11,6 +11,7 @@ import polars as pl
 
 from ssljax.storage.hashes import hashes, places_among
 from ssljax.tables.categories import key_of
+from ssljax.tables.features import Features
 from ssljax.tables.leaks import GivenLabels
 
 _LEAST_VALUES, _MOST_COLUMNS = 30, 2
@@ -32,13 +33,9 @@ def _gain(values: pl.Series, labels: GivenLabels) -> float:
     noise = np.sqrt(chance * (1 - chance) * (1 / len(same) + 1 / len(other)))
     if len(same) < 10 or gain <= max(3 * noise, (1 - chance) / 3):
         return 0
-    n_served = values.filter(~given).is_in(rows["value"].implode()).sum()
+    rarer = rows["value"].filter(rows["value"] != rows["value"].mode().min())
+    n_served = values.filter(~given).is_in(rarer.implode()).sum()
     return gain if 5 * n_served >= np.sum(~given) else 0
-
-
-def may_be_one(values: pl.Series, kind: str) -> bool:
-    """Codes may look like whole numbers, or have parts."""
-    return kind in ("category", "parts") or (kind == "number" and (values == values.round()).all())
 
 
 def _keys(values: pl.Series) -> dict[object, str]:
@@ -52,11 +49,14 @@ def find(columns: Mapping[str, pl.Series], labels: GivenLabels) -> dict[str, np.
     return {name: np.unique(hashes(_keys(columns[name]).values())) for name in best}
 
 
-def directions(values: pl.Series, known: np.ndarray) -> np.ndarray:
-    """[N, 64]: the bits of each value's hash. A new value has none."""
+def with_directions(features: Features, values: pl.Series, known: np.ndarray) -> Features:
+    """Those of a column, and 64 more: the bits of each value's hash. A new value has none."""
     keys = _keys(values)
     found = places_among(known, set(keys.values()))
     places = {one: found[key] for one, key in keys.items() if key in found}
     codes = values.replace_strict(places, default=-1, return_dtype=pl.Int32).fill_null(-1)
     bits = np.unpackbits(known.astype("<u8").view(np.uint8)).reshape(-1, 64)
-    return np.vstack([_SIZE * (2.0 * bits - 1), np.zeros(64)]).astype(np.float32)[codes.to_numpy()]
+    rows = np.vstack([_SIZE * (2.0 * bits - 1), np.zeros(64)]).astype(np.float32)[codes.to_numpy()]
+    return features._replace(
+        apart=rows if features.apart is None else np.hstack([features.apart, rows])
+    )

@@ -10,15 +10,15 @@ import polars as pl
 from scipy import sparse
 
 from ssljax.storage.hashes import hashes, places_among
-from ssljax.tables import cells, quantities
+from ssljax.tables import cells, ids, quantities
 from ssljax.tables.features import Features, Learned, no_features, warn_of_unseen
 
 _SEPARATORS = ";|,\n#+/"
 # By the mark between thousands, and the decimal one. Saved models name these.
 _NUMBERS = {
-    ",.": r"-?(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?",
-    ".": r"-?\d+(?:\.\d+)?",
-    ",": r"-?\d+(?:,\d+)?",
+    ",.": r"-?(?:[0-9]{1,3}(?:,[0-9]{3})+\b|[0-9]+)(?:\.[0-9]+)?",
+    ".": r"-?[0-9]+(?:\.[0-9]+)?",
+    ",": r"-?[0-9]+(?:,[0-9]+)?",
 }
 _MOST_NUMBERS, _MOST_TOKENS = 6, 300
 _FEW = 20  # So few different cells are categories, and so few different numbers are ticks.
@@ -26,11 +26,15 @@ _HOT = 6**0.5  # A token then varies as much as a column of yes and no.
 
 
 class Form(NamedTuple):
-    """Tokens between a ``separator``; or else ``n_numbers`` with these ``marks``, among words."""
+    """Tokens between a ``separator``; or else ``n_numbers`` with these ``marks``, among words.
+
+    Where every cell has ``n_places`` tokens, as in EUR/USD, their order counts too.
+    """
 
     separator: str = ""
     marks: str = ""
     n_numbers: int = 0
+    n_places: int = 0
 
 
 def _split(text: pl.Series, form: Form) -> tuple[pl.Series, pl.Series]:
@@ -38,6 +42,8 @@ def _split(text: pl.Series, form: Form) -> tuple[pl.Series, pl.Series]:
     if form.separator:
         items = text.str.strip_chars("[](){}").str.split(form.separator)
         tokens = items.list.eval(pl.element().str.strip_chars(" \r'\"").replace("", None))
+        placed = [f"{n} " + tokens.list.get(n, null_on_oob=True) for n in range(form.n_places)]
+        tokens = tokens.list.concat(placed) if placed else tokens
         return tokens.list.head(0).cast(pl.List(pl.Float64)), tokens.list.drop_nulls()
     text = text.str.replace_all("\N{MINUS SIGN}", "-").str.replace_all(r"([\w%])-", "$1 ")
     point = pl.element().str.replace_all(",", "." if form.marks == "," else "")
@@ -51,7 +57,7 @@ def _flat(lists: pl.Series) -> pl.Series:
 
 def _with_numbers(sample: pl.Series) -> Form | None:
     """Not codes: E11.9 and Lot 12 begin with a word, 21-0034 has zeros, and 10.0.0.1 dots."""
-    is_code = sample.str.contains(r"(?:^|[^\d.,])0\d\d|\d\.\d+\.\d").any()
+    is_code = sample.str.contains(r"(?:^|[^\d.,])0\d\d|\d\.\d+\.\d|\d{30}").any()
     if is_code or sample.str.contains(r"^\W*\d|\d\.\d.*\d\.\d").sum() < 0.9 * len(sample):
         return None
     has_commas = not sample.str.contains(r"\d\.\d|\d,\d+,\d").any()
@@ -68,12 +74,12 @@ def _with_numbers(sample: pl.Series) -> Form | None:
         return None
     never_twice = (numbers.list.n_unique() == numbers.list.len()).all()
     are_ticks = never_twice and n_numbers > 1 and _flat(numbers).n_unique() <= _FEW
-    # 2021-1, 2021-2, 2021-3: no two are alike, and most follow another.
-    places = (
-        (numbers.list.first() * 1e9 * (n_numbers > 1) + numbers.list.last()).drop_nulls().sort()
-    )
-    is_counter = sample.is_unique().all() and 2 * (places.diff() == 1).sum() > len(places)
-    if are_ticks or is_counter:
+    # Ids hardly repeat: 555-1234 and 40788D, or 1/400, 2/400, 3/400.
+    is_long = sample.str.contains(r"^[-\d /()+]*\d{4}[-\d /()+]*\p{L}?$").sum() > len(sample) / 2
+    columns = _columns(numbers, n_numbers, "")
+    is_counted = any(ids.are_ids(one.drop_nulls().to_numpy(), "part") for one in columns)
+    are_ids = sample.n_unique() > 0.9 * len(sample) and (is_long or is_counted)
+    if are_ticks or are_ids:
         return None
     return Form(marks=marks, n_numbers=n_numbers)
 
@@ -94,11 +100,16 @@ def form_of(sample: pl.Series, *, is_like_text: bool) -> Form | None:
     has_several = 20 * (tokens.list.len() > 1).sum() >= len(sample)
     is_prose = form.separator == "/" or items.str.count_matches(" ").sum() >= 2 * len(items)
     are_tags = has_several and len(items) <= min(0.8 * n_cells, 3 * _MOST_TOKENS)
-    return form if are_tags and not (is_like_text and is_prose) else None
+    if not are_tags or (is_like_text and is_prose):
+        return None
+    if (lengths := tokens.list.len()).n_unique() > 1:
+        return form
+    return form._replace(n_places=lengths[0]) if n_cells > _FEW else None
 
 
-def _columns(numbers: pl.Series, form: Form, name: str) -> list[pl.Series]:
-    return [numbers.list.get(n, null_on_oob=True).alias(name) for n in range(form.n_numbers)]
+def _columns(numbers: pl.Series, n_numbers: int, name: str) -> list[pl.Series]:
+    columns = (numbers.list.get(n, null_on_oob=True).alias(name) for n in range(n_numbers))
+    return [cells.cleaned(one) for one in columns]
 
 
 def learn_parts(typed: pl.Series) -> Learned:
@@ -112,7 +123,9 @@ def learn_parts(typed: pl.Series) -> Learned:
     kept = common["count"].to_numpy()
     return {
         "form": form._asdict(),
-        "numbers": [quantities.learn_number(one) for one in _columns(numbers, form, typed.name)],
+        "numbers": [
+            quantities.learn_number(one) for one in _columns(numbers, form.n_numbers, typed.name)
+        ],
         "values": hashes(common["token"]),
         "has_gaps": text.has_nulls(),
         "unseen": 1 - float(kept[kept > 1].sum() / max(counts["count"].to_numpy().sum(), 1)),
@@ -123,7 +136,11 @@ def apply_parts(typed: pl.Series, learned: Learned) -> Features:
     """Each number as if it had its own column, and a mark for each token."""
     form, text = Form(**learned["form"]), cells.folded(typed)
     numbers, tokens = _split(text, form)
-    columns = zip(_columns(numbers, form, typed.name), learned["numbers"], strict=True)
+    for marks in _NUMBERS if form.marks else ():  # New rows may have other marks.
+        if (has_more := (numbers.list.len() > form.n_numbers).fill_null(False)).any():
+            other = _split(text, form._replace(marks=marks))[0]
+            numbers = other.zip_with(has_more & (other.list.len() == form.n_numbers), numbers)
+    columns = zip(_columns(numbers, form.n_numbers, typed.name), learned["numbers"], strict=True)
     parts = [quantities.apply_number(*one) for one in columns]
     tokens = tokens.list.unique().fill_null([])
     rows, flat = np.repeat(np.arange(len(text)), tokens.list.len()), _flat(tokens)

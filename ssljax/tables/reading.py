@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ssljax.exceptions import TableReadingWarning, warn
@@ -48,6 +49,20 @@ def _warn_of_lost(typed: pl.Series, kind: str, values: pl.Series) -> None:
             f"{lost.min()!r}, are gaps. Correct them, or overrule that with kinds= (--kind).",
             TableReadingWarning,
         )
+
+
+def _warn_of_per_cent(typed: pl.Series, values: pl.Series, settled: Notation) -> None:
+    """Where only one of the old and the new rows have the sign, the scale is a guess."""
+    has_sign = typed.dtype == pl.String and typed.str.contains("%", literal=True).any()
+    if settled.usual and values.count() and has_sign != (settled.most_bare is not None):
+        size = float(np.median(values.drop_nulls().abs()))
+        if size and not 1 / 20 < size / settled.usual < 20:
+            warn(
+                f"Column {typed.name!r} is read as about {size:.3g}, and was about "
+                f"{settled.usual:.3g} when the model was fitted. If the % sign makes that "
+                f"difference, write it {'without' if has_sign else 'with'} the sign, as then.",
+                TableReadingWarning,
+            )
 
 
 def _needs_parsing(typed: pl.Series, kind: str) -> bool:
@@ -111,4 +126,5 @@ def read_again(typed: pl.Series, kind: str, settled: Notation, given: Notation) 
         notations.warn_of_doubt(typed.name, kind, found, choice, is_settled=choice is not None)
     values = _values(typed, kind, settled).alias(typed.name)
     _warn_of_lost(typed, kind, values)
+    _warn_of_per_cent(typed, values, settled)
     return values

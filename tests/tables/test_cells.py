@@ -269,7 +269,18 @@ RNG = np.random.default_rng(0)
         ("age", ["<25", "25-34", "35-44", "65+"] * 9, "category"),
         ("x", ["Paris, TX", "Austin, TX", "Reno, NV"] * 9, "category"),
         ("x", [f"{n}-{RNG.integers(10**4):04}" for n in range(100, 400)], IDS),
-        ("x", [f"{2020 + n // 100}-{n % 100 + 1}" for n in range(300)], IDS),
+        *(
+            ("x", [form.format(n, "ADFX"[n % 4]) for n in range(1000, 1900, 3)], IDS)
+            for form in ("{}-1", "2023-{}", "{}{}", "881-954-{}")
+        ),
+        ("x", [f"{n}/400" for n in range(400)], IDS),
+        ("x", ["3+4", "4+3", "3+3", "4+4", "4+5"] * 9, "category"),
+        (
+            "x",
+            [f"{n}/{n % 7}".translate({48 + d: 0x660 + d for d in range(10)}) for n in range(30)]
+            * 3,
+            "category",
+        ),
         ("x", [f"10.0.{n % 7}.{n}" for n in range(200)], IDS),
         ("x", [f"{n}/{RNG.integers(60, 99)}" for n in RNG.integers(100, 180, 99)], "parts"),
         ("x", [f"${n}-${2 * n}" for n in RNG.integers(100, 900, 99)], "parts"),
@@ -281,6 +292,7 @@ RNG = np.random.default_rng(0)
         ("created_at", 1_700_000_000 + RNG.integers(10**7, size=99), "date"),
         ("Date", ["45292", "45301.5", "2024-02-01"] * 9, "date"),
         ("sales to date", 45_292 + RNG.integers(400, size=99), "number"),
+        ("date", RNG.integers(12_000, 19_000, 99), "number"),
         ("date", RNG.integers(1, 29, 99), "number"),
         ("date", RNG.integers(1950, 2020, 99), "number"),
     ],

@@ -80,8 +80,6 @@ def test_an_honest_column_that_gives_the_class_is_kept(y):
 def test_a_column_that_may_be_either_is_kept_and_named():
     with pytest.warns(TableReadingWarning, match="'x' equals the label on all 24.*--ignore"):
         assert reading(TRUTH) == "category"
-    with pytest.warns(TableReadingWarning, match="'x' marks just the labelled.*--ignore"):
-        assert reading(Y == "dog") == "boolean"
 
 
 NOISE = RNG.normal(size=N)
@@ -90,6 +88,9 @@ BESIDE_LABELS = {
     "on a few more rows": np.where(SHOWN | (np.arange(N) % 20 == 0), NOISE, np.nan),
     "on some labelled rows": np.where(np.arange(N) < 12, NOISE, np.nan),
     "a reason for one class": np.where(Y == "dog", RNG.choice(["barks", "digs"], N), None),
+    "and on another row": np.where((Y == "dog") | (np.arange(N) == N - 1), "barks", None),
+    "a flag for one class": Y == "dog",
+    "a refund": np.where(Y == "dog", 5 + NOISE, 0),
     "who": np.where(SHOWN, "me", None),
     "when": np.where(SHOWN, [f"2025-03-04 09:{n % 60:02}" for n in range(N)], "n/a"),
     "with a filler": np.where(SHOWN, 5 + NOISE, 0),
@@ -107,9 +108,12 @@ def test_a_column_that_is_filled_with_the_labels_is_left_out_and_named(name):
 
 def test_but_not_one_whose_blanks_go_with_a_class_or_with_nothing():
     rare = np.arange(N) % 20 == 0
-    y = np.where(rare & (np.arange(N) < 170), 1, np.where(np.arange(N) < 12, 0, -1))
+    y = np.where(rare & (np.arange(N) < 130), 1, np.where(np.arange(N) < 12, 0, -1))
     assert reading(np.where(rare, NOISE, np.nan), y) == "number"
     assert reading(np.where(rare, 5 + NOISE, 0), y) == "number"
+    fault = np.where(np.arange(N) % 8, 0, 1 + np.arange(N) // 8 % 3)
+    y = np.where(((fault > 0) & (np.arange(N) < 140)) | (np.arange(N) < 4), fault, -1)
+    assert reading(np.array([None, "E1", "E2", "E3"])[fault], y) == "category"
     for share in (0.05, 0.5, 0.95):
         assert reading(np.where(RNG.random(N) < share, NOISE, np.nan)) == "number"
     assert reading(BESIDE_LABELS["a result"], kinds={"x": "number"}) == "number"

@@ -211,6 +211,7 @@ def test_classes_whose_letter_case_is_their_meaning_stay_apart(names, flags):
         (['["a"]', "['b']", "c"], ["a", "b", "c"], ""),
         (["a#b", "b#a", "c"], ["a#b", "b#a", "c"], "a row takes one class"),
         (["a", "b", "a; b"], ["a", "b", "a; b"], "a row takes one class"),
+        (["C", "C#", "C++"], ["C", "C#", "C++"], ""),
         (["I/O", "R&D", "[0, 5]"], ["I/O", "R&D", "[0, 5]"], ""),
     ],
 )
@@ -223,7 +224,9 @@ def test_classes_as_tools_write_them(typed, classes, warning, output, capsys):
     assert warning in said if warning else "label" not in said.lower().replace("labelled", "")
 
 
-@pytest.mark.parametrize("blank", ["[]", "Uncategorized", "unassigned", "(not set)", "No category"])
+@pytest.mark.parametrize(
+    "blank", ["[]", "Uncategorized", "unassigned", "(blank)", "(not set)", "No category"]
+)
 def test_what_tools_write_where_there_is_no_label(blank):
     assert run(rows(kind=lambda label: label or blank)) == 0
     assert column(read(), "predicted") == TRUTH.tolist()
@@ -249,9 +252,10 @@ def test_suggest_adds_a_column_of_labels_that_is_not_there_yet(output):
     assert column(read("next.csv"), "predicted") == TRUTH.tolist()
 
 
-def test_but_not_for_a_slip_of_its_name(capsys):
-    assert run(rows(), "--suggest", "6", label=("--label", "kinds")) == 1
-    assert "no column 'kinds'" in capsys.readouterr().err
+@pytest.mark.parametrize("slip", ["kinds", "knid"])
+def test_but_not_for_a_slip_of_its_name(slip, capsys):
+    assert run(rows(), "--suggest", "6", label=("--label", slip)) == 1
+    assert f"no column {slip!r}" in capsys.readouterr().err
 
 
 def test_a_new_row_with_a_blank_that_the_model_never_saw_is_marked(capsys):
@@ -264,9 +268,10 @@ def test_a_new_row_with_a_blank_that_the_model_never_saw_is_marked(capsys):
     assert "'weight' had no blank" in capsys.readouterr().err
 
 
-def test_a_note_beside_the_table_is_no_feature(clean):
-    cells = [[*row, "", ""] for row in rows()]
-    cells[0][-1], cells[1][-1], cells[2][-1] = "Rates", "0.2", "0.3"
+@pytest.mark.parametrize("length", [2, 50])
+def test_a_note_or_a_list_beside_the_table_is_no_feature(length, clean):
+    cells = [[*row, "", f"0.{n % 7}" * (n <= length)] for n, row in enumerate(rows())]
+    cells[0][-1] = "Rates"
     assert run(cells, output="out.npz") == 0
     np.testing.assert_allclose(np.load("out.npz")["probabilities"], clean["probabilities"])
 

@@ -44,7 +44,13 @@ def test_an_untouched_output_stays_if_a_new_export_has_replaced_its_input(suffix
     assert "row 8 has 'cat' under 'kind'" in refused(capsys, output=output)
 
 
-def test_or_if_that_is_gone(capsys):
+def test_a_label_on_the_twin_of_a_labelled_row_is_not_wiped(capsys):
+    assert run([*rows(), [*rows()[1][:-1], ""]]) == 0
+    edit({(60, "kind"): "cat"})
+    assert "row 62 has 'cat'" in refused(capsys)
+
+
+def test_an_output_stays_once_it_is_the_only_copy(capsys):
     Path("in.csv").write_text(text(rows()[:40]))
     assert run(rows(), source="other.csv") == 0
     Path("other.csv").unlink()

@@ -63,12 +63,17 @@ def test_cells_with_parts_do_as_well_as_plain_columns(forms, plain, truth):
         assert error <= usual + 0.02, name
 
 
+def test_the_order_of_a_ranking_counts():
+    orders = np.array([RNG.permutation(WAYS[:4]) for _ in range(N)])
+    assert fitted({"ranks": list(map(";".join, orders))}, 1 * (orders[:, 0] == "Car"))[1] < 0.02
+
+
 def test_new_rows_with_parts_are_read_alone_and_by_a_saved_model():
     table = {"ways": TAGS["words"], "place": PAIRS["comma"]}
     model = fitted(table, 1 * TICKS[:, 3])[0]
     ssljax.save(model, "model")
     assert b"ferry" not in Path("model").read_bytes().lower()
-    new = {"ways": ["bike ; Car", "Car;Bike;Car"], "place": ["40.5,-3", "(40.50, -3.0)"]}
+    new = {"ways": ["bike ; Car", "Car;Bike;Car"], "place": ["40.5,-3", "(40,50; -3,0)"]}
     first, second = ssljax.load("model").encode(new)
     np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(
@@ -80,7 +85,7 @@ def test_new_rows_with_parts_are_read_alone_and_by_a_saved_model():
         assert np.isfinite(model.encode({"ways": [None], "place": [None]})).all()
 
 
-@pytest.mark.parametrize("form", ["shop{}x", "{}"])
+@pytest.mark.parametrize("form", ["shop{}x", "{}", "{}.5", "the {} shop ltd"])
 def test_a_column_of_many_values_that_decides_the_class_is_a_lookup(form):
     rng = np.random.default_rng(1)
     shop = rng.integers(250, size=1500)
@@ -112,17 +117,25 @@ def test_amounts_over_ten_powers_of_ten(signs):
     assert error <= min(by_hand + 0.01, 1 - forest.score(X[100:], truth[100:]) + 0.04)
 
 
-SHARES = RNG.integers(2, 99, N)
-WRITTEN = {"share": SHARES / 100, "sign": [f"{one}%" for one in SHARES], "bare": SHARES}
+def rates(form, size):
+    bare = (size * (3 + np.arange(200) % 96)).round(2)
+    return {"rate": {"share": bare / 100, "sign": [f"{one}%" for one in bare], "bare": bare}[form]}
 
 
 @pytest.mark.parametrize(
     ("old", "new"), [("share", "sign"), ("sign", "share"), ("sign", "bare"), ("bare", "sign")]
 )
-def test_per_cent_has_one_scale_in_a_workbook_and_in_its_export(old, new):
-    encoder, X = TableClassifier()._learn({"rate": WRITTEN[old]})
-    found = encoder.encode({"rate": WRITTEN[new]}, decimal=None, day_first=None)[0]
-    np.testing.assert_allclose(found, X, atol=1e-6)
+@pytest.mark.parametrize("size", [1, 0.05])
+def test_per_cent_has_one_scale_in_a_workbook_and_in_its_export(old, new, size):
+    encoder, X = TableClassifier()._learn(rates(old, size))
+    found = encoder.encode(rates(new, size), decimal=None, day_first=None)[0]
+    np.testing.assert_allclose(found, X, atol=1e-5)
+
+
+def test_or_a_warning_says_that_it_may_not():
+    encoder = TableClassifier()._learn(rates("bare", 0.01))[0]
+    with pytest.warns(TableReadingWarning, match="'rate' is read as about 0.00.*without the sign"):
+        encoder.encode(rates("sign", 0.01), decimal=None, day_first=None)
 
 
 @pytest.mark.parametrize("folder", ["format_2", "format_3"])

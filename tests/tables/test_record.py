@@ -215,15 +215,51 @@ def test_the_record_names_the_column_of_labels(label, rerun):
     assert ("the command's own answers" in warned) == bool(label)
 
 
-def test_and_asks_if_that_is_gone(capsys):
-    start().rename(columns={"kind": "sort"}).to_csv("out.csv", index=False)
+def test_also_under_a_new_name_which_the_old_one_no_longer_begins(rerun, capsys):
+    out = start().rename(columns={"kind": "sort"})
+    n_typed, printed, _ = rerun(out, "--suggest", "4", label=())
+    assert (n_typed, f"{N - 18} rows have none" in printed) == (3, True)
+    out.to_csv("out.csv", index=False)
+    assert again("--suggest", "4") == 1
+    assert "no column 'kind'" in capsys.readouterr().err
+    out.drop(columns="sort").to_csv("out.csv", index=False)
     assert run(None, "--suggest", "4", source="out.csv", label=()) == 1
-    assert "Name it with --label" in capsys.readouterr().err
+    assert "is gone" in capsys.readouterr().err
+    other = np.where(np.arange(N) > 100, NAMES[np.arange(N) % 3], "")
+    n_typed, _, warned = rerun(out.assign(sort=other), label=("--label", "sort"))
+    assert (n_typed, "does not hold the labels" in warned) == (0, True)
+
+
+def test_corrections_stay_with_their_renamed_labels(rerun):
+    out = start().rename(columns={"kind": "sort"})
+    out["urgent"] = np.where(np.arange(N) < 15, NAMES[np.arange(N) // 5 % 3], "")
+    assert rerun(out, label=("--label", "urgent"))[0] == 0
+    out = sheet().rename(columns={"sort": "first", "urgent": "second"})
+    assert rerun(out, label=("--label", "first"))[0] == 3
+    assert list(sheet()) == list(out)
+
+
+def test_a_small_batch_of_a_saved_model_may_be_renumbered(rerun):
+    start(None, "--save", "model")
+    batch = blobs(1, n_labels=0).head(21).to_csv(index=False)
+    assert run(batch, "--model", "model", "--force") == 0
+    out = sheet()
+    out["predicted"] = out["predicted"].replace({"cat": "1", "dog": "2", "kitten": "3"})
+    assert rerun(out, "--model", "model")[0] == 0
+
+
+def test_a_row_that_is_as_before_by_chance_is_not_the_records(rerun):
+    table = categories()[["a", "kind"]]
+    out = start(table)
+    out.loc[20::2, "predicted"] = "fox"
+    out[list(table)] = np.roll(out[list(table)].to_numpy(), 7, axis=0)
+    assert rerun(out)[0] == 0
 
 
 def as_format_3_wrote_it(out):
     """Its records have a tag of three digits, and no fingerprint."""
     records = out["ssljax_record"].str.replace(r" \w{3}(\w{3})\S+", r" \1", regex=True, n=1)
+    records = records.str.replace("[=", "[1000")
     assert records[0] == "[1000 - cd9 cat]"
     return out.assign(ssljax_record=records)
 

@@ -34,7 +34,8 @@ def test_a_function_does_as_an_object():
     new = {"x": messages(*ENGLISH, seed=1)}
     np.testing.assert_array_equal(first.fit(TABLE, Y).encode(new), second.fit(TABLE, Y).encode(new))
     assert np.mean(first.predict(new) != TRUTH) < 0.02
-    assert len(first.predict({"x": [None]})) == 1
+    with pytest.warns(UserWarning, match="'x' had no blank"):
+        assert len(first.predict({"x": [None]})) == 1
 
 
 @pytest.mark.parametrize(("warm_start", "n_times"), [(True, 1), (False, 3)])

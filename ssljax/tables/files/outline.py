@@ -171,11 +171,15 @@ def columns_beside(sheet: Sheet, ours: Collection[str], label: str | None) -> li
         return []
     filled = {name: is_filled(sheet.cells[name])[sheet.rows] for one in blocks for name in one}
     nothing = np.zeros(len(sheet.rows), int)
-    counts = max((sum((filled[name] for name in one), nothing) for one in blocks), key=np.sum)
+    main = set(max(blocks, key=lambda one: sum(filled[name].sum() for name in one)))
+    counts = sum((filled[name] for name in main), nothing)
     rows = np.flatnonzero(2 * counts >= counts.max())  # Those of the table, without its notes.
     end = rows[len(rows) * 3 // 4 :]
     found = {name for name in unnamed if 2 * filled[name][rows].sum() < len(rows)}
     for group in [*blocks, *([name] for name in unnamed)]:
-        if not any(filled[name][end].any() for name in group):
+        places = np.flatnonzero(sum((filled[name] for name in group), nothing))
+        # A list of its own has no holes, and ends elsewhere than the table.
+        is_list = len(places) and len(places) > np.ptp(places) and abs(places[-1] - rows[-1]) > 4
+        if not np.isin(places, end).any() or (is_list and main.isdisjoint(group)):
             found.update(group)
     return [name for name in filled if name in found]
