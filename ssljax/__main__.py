@@ -113,8 +113,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         # scikit-learn's messages on shapes go on to print the array.
         _complain("error", str(error).split(":\narray=")[0])
         return 1
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
-        _complain("warning", message)
+    for message, one in {str(warning.message): warning for warning in caught}.items():
+        if issubclass(one.category, DeprecationWarning | PendingDeprecationWarning | FutureWarning):
+            # Another library's, and for us to mend: Python hides this kind, and pytest lists it.
+            warnings.warn_explicit(message, DeprecationWarning, one.filename, one.lineno)
+        else:
+            _complain("warning", message)
     return 0
 
 

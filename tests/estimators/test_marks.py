@@ -207,5 +207,6 @@ def test_each_warning_has_its_category_and_points_at_the_users_line():
         ssljax.SpreadingClassifier(unlabelled="?").fit(X, np.array(["EU", "NA", "?"])[Y])
         poisson.fit_predict(X, Y, graph=np.linalg.norm(X - X[:, None], axis=2))
         ssljax.TableClassifier(estimator=poisson).fit({"x": [*map(str, X[1:, 0]), "tall"]}, Y)
+    caught = [one for one in caught if issubclass(one.category, UserWarning)]
     assert {one.category for one in caught} == set(exceptions.InputWarning.__subclasses__())
     assert {one.filename for one in caught} == {__file__}

@@ -44,7 +44,7 @@ def test_every_kind_is_read(model):
 @pytest.mark.parametrize("name", ["weight", "food", "walks", "seen", "note"])
 def test_each_kind_alone_carries_the_class_and_has_a_like_variance(name):
     X = features({name: pets()[name]})
-    assert LogisticRegression(C=100).fit(X, TRUTH).score(X, TRUTH) == 1
+    assert LogisticRegression().fit(10 * X, TRUTH).score(10 * X, TRUTH) == 1
     assert 0.9 < X.var(axis=0).sum() < 3
 
 

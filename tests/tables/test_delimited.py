@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ssljax.tables.files import read_sheet
@@ -89,6 +89,7 @@ def test_encodings(word, count, encoding, n_plain):
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=["Cs"]), max_size=6), max_size=9))
+@example(["", "", "", "", "0", "0\x1f", "000", "000", "e 000"])
 def test_valid_utf_8_is_always_utf_8(words):
     for more in (
         words,

@@ -36,5 +36,6 @@ def test_only_the_users_own_cells_are_called_wild(estimator):
     table["x"][40] = 123456
     with warnings.catch_warnings(record=True, category=WildValueWarning, action="always") as found:
         TableClassifier(estimator=estimator, kinds={"note": "text"}).fit(table, Y).predict(table)
+    found = [one for one in found if one.category is WildValueWarning]
     assert found
     assert all("column 'x' holds 123456 in row 40" in str(one.message) for one in found)

@@ -50,6 +50,7 @@ def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
             data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
         )
         encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+        encoding = "utf-8" if encoding == "cp1252" and data.isascii() else encoding
     try:
         return data.decode(encoding), encoding
     except (UnicodeError, LookupError) as error:
