@@ -44,7 +44,10 @@ def _hashes(column: pl.Series, sign: str) -> np.ndarray:
     if column.dtype in (pl.List, pl.Array):  # Printing whole embeddings takes long.
         column = (column.arr.to_list() if column.dtype == pl.Array else column).list.head(1)
     text = unguarded(as_text(column).fill_null("").str.strip_chars())
-    number = as_number(text.str.extract(r"^\[([-+\d.e]+)[,\]]").fill_null(text))
+    has_lists = text.str.starts_with("[").any()
+    number = as_number(
+        text.str.extract(r"^\[([-+\d.e]+)[,\]]").fill_null(text) if has_lists else text
+    )
     is_text = number.is_null()
     text = text.filter(is_text).str.to_lowercase().str.strip_suffix(" 00:00:00")
     if sign != _WHOLE:

@@ -44,13 +44,14 @@ class Origin(NamedTuple):
 
 def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     data = path.read_bytes()
+    if not encoding and data.isascii() and b"\0" not in data:  # Zeros may be UTF-16.
+        encoding = "utf-8"
     if not encoding:
         # The line end shows that a last letter is not part of a longer one.
         found = chardet.detect(
             data + b"\n", include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
         )
         encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
-        encoding = "utf-8" if encoding == "cp1252" and data.isascii() else encoding
     try:
         return data.decode(encoding), encoding
     except (UnicodeError, LookupError) as error:
