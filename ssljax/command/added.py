@@ -43,10 +43,17 @@ def _is_for(output: Output, label: str | None, shown: pl.Series, classes: set[st
     return not (written and classes) or not classes.isdisjoint(written | set(as_typed(shown)))
 
 
-def find_added(columns: Columns, label: str | None, classes: Collection[object] = ()) -> Added:
+def find_added(
+    columns: Columns,
+    label: str | None,
+    classes: Collection[object] = (),
+    *,
+    checks_rows: bool = True,
+) -> Added:
     """Our columns are replaced only if their record says which cells are the user's.
 
     Those for another column of labels, or for a model of other ``classes``, stay as they are.
+    Unless it ``checks_rows``, all that was typed counts, for whichever row.
     """
     nothing = pl.repeat(None, len(next(iter(columns.values()))), dtype=pl.String, eager=True)
     labels, outputs = (
@@ -63,7 +70,8 @@ def find_added(columns: Columns, label: str | None, classes: Collection[object] 
         if label in names or not _is_for(output, label, cells[0], known):
             continue
         written = record.read(cells[-1])
-        if typed := edits.read(cells, written, labels, fingerprints.fit_of(written["row"], others)):
+        fit = fingerprints.fit_of(written["row"] if checks_rows else nothing, others)
+        if typed := edits.read(cells, written, labels, fit):
             return Added(names, typed, old, label)
         warn(
             f"The column {names[-1]!r} does not match its rows, as when it was cleared or left "

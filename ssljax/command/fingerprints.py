@@ -52,12 +52,14 @@ def _hashes(column: pl.Series, sign: str) -> np.ndarray:
     text = text.filter(is_text).str.to_lowercase().str.strip_suffix(" 00:00:00")
     if sign != _WHOLE:
         text = text.str.head(_END_LENGTH) if sign == _ENDS[0] else text.str.tail(_END_LENGTH)
-    short = number.round_sig_figs(6).cast(pl.Float32).cast(pl.Float64)
-    values = number.zip_with(number == number.round(), short).fill_nan(None).fill_null(0.5)
-    bits = (values.to_numpy() + 0.0).view(np.uint64)
-    found = (bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(52)
-    found[is_text.to_numpy()] = [zlib.crc32(one) % 4096 for one in text.cast(pl.Binary).to_list()]
-    found[number.is_nan().fill_null(False).to_numpy()] = zlib.crc32(b"")
+    found = np.zeros(len(column), np.uint64)
+    if number.count():
+        short = number.round_sig_figs(6).cast(pl.Float32).cast(pl.Float64)
+        bits = (number.zip_with(number == number.round(), short).to_numpy() + 0.0).view(np.uint64)
+        found = (bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(52)
+        found[number.is_nan().fill_null(False).to_numpy()] = 0  # As a blank.
+    sums = np.fromiter(map(zlib.crc32, text.cast(pl.Binary).to_list()), np.uint64, len(text))
+    found[is_text.to_numpy()] = sums % np.uint64(4096)
     return found.astype(np.int64)
 
 

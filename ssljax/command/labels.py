@@ -11,7 +11,7 @@ import polars as pl
 from ssljax.exceptions import TableReadingWarning, warn
 from ssljax.inputs.lists import only_label
 from ssljax.inputs.marks import inferred_marks, looks_like_a_mark, meaning
-from ssljax.inputs.spellings import usual_spellings, visible
+from ssljax.inputs.spellings import narrow, usual_spellings, visible
 from ssljax.tables.files.delimited import unguarded
 from ssljax.tables.frames import as_text
 
@@ -72,14 +72,14 @@ def _classes(
         if isinstance(meaning(bare), int):  # 1.0 is 1, but 250.0 beside 250.00 is a code.
             return label if match_case or sum("." in one for one in spellings) > 1 else bare
         apart = not _is_word(spellings) if match_case is None else match_case
-        return visible(label) if apart else visible(label).casefold()
+        return narrow(label) if apart else narrow(label).casefold()
 
     usual = usual_spellings(counts, known, key)
     if not any("." in key(name) for name in usual):
         usual = {
             one: name if name in known else _ZEROS.sub(r"\1", name) for one, name in usual.items()
         }
-    merged = [(one, name) for one, name in usual.items() if one != visible(name)]
+    merged = [(one, name) for one, name in usual.items() if narrow(one) != narrow(name)]
     has_fractions = any(_FRACTION.fullmatch(name) for name in usual.values())
     if said := [f"{a!r} as {b!r}" for a, b in merged if has_fractions or not _ZEROS.match(a)]:
         warn(

@@ -110,7 +110,7 @@ def loss_in(
         except (ValueError, MemoryError):
             return f"it is no earlier output of {source}"
         label = added.label if added.label in old.cells.columns else None
-        earlier = find_added(old.columns(), label)
+        earlier = find_added(old.columns(), label, checks_rows=False)
     typed_in = [*earlier.names, added.label or ""]
     lost = _first_lost(_users_cells(old, earlier), _users_cells(sheet, added), typed_in)
     old_titles, titles = (

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_]{2})")
+_WIDE = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SELECTORS = "\N{VARIATION SELECTOR-15}\N{VARIATION SELECTOR-16}"
 
 
@@ -23,8 +24,13 @@ def visible(label: str) -> str:
     return " ".join(label.split())
 
 
+def narrow(label: str) -> str:
+    """The same, with the wide letters that an East Asian keyboard may type as the usual ones."""
+    return visible(label).translate(_WIDE)
+
+
 def usual_spellings(
-    counts: Mapping[str, int], known: Iterable[str] = (), key: Callable[[str], str] = visible
+    counts: Mapping[str, int], known: Iterable[str] = (), key: Callable[[str], str] = narrow
 ) -> dict[str, str]:
     """For each label, the ``known`` class with the same ``key``, or else the commonest label."""
     known = list(known)

@@ -212,6 +212,7 @@ def test_classes_whose_letter_case_is_their_meaning_stay_apart(names, flags):
         (["a#b", "b#a", "c"], ["a#b", "b#a", "c"], "a row takes one class"),
         (["a", "b", "a; b"], ["a", "b", "a; b"], "a row takes one class"),
         (["C", "C#", "C++"], ["C", "C#", "C++"], ""),
+        (["a", "b", "c", "a", "b", "c", "\uff41", "b", "c"], ["a", "b", "c"], ""),
         (["I/O", "R&D", "[0, 5]"], ["I/O", "R&D", "[0, 5]"], ""),
     ],
 )
