@@ -141,14 +141,12 @@ def _percent_of(bare: pl.Series, signed: pl.Series) -> tuple[float, float | None
 
 def words_of(sample: pl.Series) -> Words:
     """From a sample of a column's numbers, or of its folded cells."""
-    if sample.dtype != pl.String:
-        return Words("", {}, *_percent_of(sample, sample.clear()))
+    if not (plain := sample.cast(pl.Float64, strict=False)).has_nulls():
+        return Words("", {}, *_percent_of(plain, plain.clear()))
     digits, shapes = _digits_and_shapes(sample)
     sizes = _value(digits, ".", ",").fill_null(_value(digits, ",", "."))
     is_signed = shapes.str.contains("%", literal=True)
     percent = _percent_of(*(sizes.filter(one).drop_nulls() for one in (~is_signed, is_signed)))
-    if not sample.str.contains(r"[^-+0-9.,]").any():
-        return Words("", {}, *percent)
     scales = {hash_of(word): size for word, size in _scales_of(sizes, shapes).items()}
     return Words(hash_of(_unit_of(digits, shapes)), scales, *percent)
 

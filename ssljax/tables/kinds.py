@@ -60,7 +60,7 @@ def _are_numbers(sample: pl.Series, numbers: pl.Series) -> bool:
     if sample.n_unique() < 10:  # <=50K and >50K name categories.
         numbers = numbers.set(sample.str.contains(r"[<>]|\+$"), None)
     # Of ticks such as 1,3,6, those with one comma would pass for fractions.
-    has_ticks = sample.str.contains(r"^(?:\d+,){2,}\d\d?$").any()
+    has_ticks = numbers.has_nulls() and sample.str.contains(r"^(?:\d+,){2,}\d\d?$").any()
     are_ticks = has_ticks and parts.form_of(sample, is_like_text=False)
     return not are_ticks and _is_mostly_read(numbers, sample)
 

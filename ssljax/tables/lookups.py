@@ -21,9 +21,10 @@ _SIZE = 0.25  # Of each of the 64 features.
 def _gain(values: pl.Series, labels: GivenLabels) -> float:
     """How much more often labelled rows of one value agree than those of adjacent ones, or 0."""
     given, value, label = labels.given, pl.col("value"), pl.col("label")
-    rows = pl.DataFrame({"value": values.filter(given), "label": labels.text}).drop_nulls()
-    if not _LEAST_VALUES < rows["value"].n_unique() <= len(rows) - 10:
+    own = values.filter(given)
+    if not _LEAST_VALUES < own.n_unique() <= own.count() - 10:
         return 0
+    rows = pl.DataFrame({"value": own, "label": labels.text}).drop_nulls()
     rows = rows.sample(fraction=1, shuffle=True, seed=0).sort("value", maintain_order=True)
     pairs = rows.with_columns(is_same=value == value.shift(), agrees=label == label.shift())
     # One pair for each value, so that a few common ones do not speak for the others.
