@@ -13,10 +13,14 @@ UCI = (
 EXTRA = ("banknote", "mammography", "phoneme", "wine_quality_red")
 
 
+def table_path(data: Path, name: str) -> Path:
+    """The file of one of ``UCI`` or ``EXTRA``."""
+    return Path(data, "uci" if name in UCI else "extra", f"{name}.csv")
+
+
 def table(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
     """``data/uci/NAME.csv`` or ``data/extra/NAME.csv``: raw X with NaN for gaps, and classes."""
-    path = Path(data, "uci" if name in UCI else "extra", f"{name}.csv")
-    cells = np.genfromtxt(path, delimiter=",", skip_header=1)
+    cells = np.genfromtxt(table_path(data, name), delimiter=",", skip_header=1)
     return cells[:, :-1], np.unique(cells[:, -1], return_inverse=True)[1].astype(np.int32)
 
 

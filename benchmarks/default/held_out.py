@@ -15,7 +15,6 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import scale
 
@@ -35,7 +34,7 @@ def vote_of(args: argparse.Namespace, name: str | None) -> contextlib.AbstractCo
     if args.votes is None or name is None:
         return contextlib.nullcontext()
     fold = tasks.folds(args.data)[name]
-    networks = vote.unpacked(load_file(args.votes / f"fold_{fold}.safetensors"))
+    networks = vote.load(args.votes / f"fold_{fold}.safetensors")
     return mock.patch.object(vote, "networks", lambda: networks)
 
 

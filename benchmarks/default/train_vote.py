@@ -6,6 +6,7 @@ FOLDER/all.safetensors is what ships, as ssljax/auto/vote.safetensors.
 """
 
 import argparse
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,10 +15,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from safetensors.numpy import save_file
 
-from benchmarks.default import believing, learning, recording, tasks
+from benchmarks.default import believing, learning, manifest, recording, tasks
 from benchmarks.default.made_up import Data
 from benchmarks.default.recording import KINDS, Record
-from ssljax.auto import vote
+from ssljax.auto import figures, vote
 
 
 def recorded(
@@ -47,7 +48,8 @@ def train_folds(records: list[Record], fold_of: dict[str, int], out: Path, seed:
         found["belief"] = believing.train_belief(kept, found["second"], own[own > 0], seed)
         parts = {f"{name}/{part}": x for name in found for part, x in found[name].items()}
         arrays = {name: np.ascontiguousarray(x, np.float32) for name, x in parts.items()}
-        save_file(arrays, out / ("all.safetensors" if fold is None else f"fold_{fold}.safetensors"))
+        name = "all" if fold is None else f"fold_{fold}"
+        save_file(arrays, out / f"{name}.safetensors", {"inputs": json.dumps(figures.NAMES)})
         print(f"Fold {fold}: trained on {len(kept)} tasks", flush=True)
 
 
@@ -75,6 +77,8 @@ def main() -> None:
         return
     if not (args.data and args.out):
         parser.error("give --data and --out, or --quick")
+    if faults := manifest.faults(args.data):
+        parser.error(f"the sets differ from {manifest.PATH.name}: {'; '.join(faults)}")
     args.out.mkdir(parents=True, exist_ok=True)
 
     # Recording the second round needs a first vote. One that saw no judged set serves all folds.

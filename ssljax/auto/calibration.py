@@ -15,6 +15,7 @@ from jax.typing import ArrayLike
 
 from ssljax.arrays import xp
 from ssljax.auto import vote
+from ssljax.auto.figures import NAMES, stacked
 from ssljax.auto.looks import winners
 from ssljax.auto.shares import factors
 from ssljax.contract import pytree
@@ -93,24 +94,29 @@ def trial(
     log_likelihoods = [
         matmul(xp.log(xp.sum(chances * labels[None], axis=1) + 0.01 / len(labels)), tested)
     ]
-    signs = [xp.log(xp.sum(tested) + 1), _log_odds(300 * mean_doubt(plain, is_open), 300)]
-    for weight in (tested, by_share):
+    signs = {
+        "trials": xp.log(xp.sum(tested) + 1),
+        "doubt": _log_odds(300 * mean_doubt(plain, is_open), 300),
+    }
+    for how, weight in (("", tested), (" by share", by_share)):
         n_trials, n_wrong = xp.sum(weight), matmul(is_wrong, weight)
         doubt = (matmul(doubts, weight) + 1e-3) / (n_trials + 2e-3)
         log_likelihoods.append(n_wrong * xp.log(doubt) + (n_trials - n_wrong) * xp.log1p(-doubt))
         expected = matmul(1 - xp.max(xp.softmax(hidden, axis=0), axis=0), weight)
-        signs += [_log_odds(n_wrong, n_trials), _log_odds(expected, n_trials)]
-    signs.append(signs[3] - signs[1])  # Labels that were asked for are in more doubt than the rest.
+        signs[f"wrong{how}"] = _log_odds(n_wrong, n_trials)
+        signs[f"expected wrong{how}"] = _log_odds(expected, n_trials)
     is_best = winners(logits)
     agreement = xp.inner_sums(winners(scores + lean[..., None]), is_best[None]) / len(is_open)
-    signs += [
-        matmul(decided.weights[0], agreement),
-        xp.mean(agreement),
-        xp.log(len(labels) * xp.sum(shares * shares)),
-        xp.log(xp.sum(counts) / len(labels) + 1),
-        xp.float32(math.log(len(labels))),
-    ]
-    return Trial(errors, n_open, xp.stack(log_likelihoods), xp.stack(signs))
+    signs |= {
+        # Labels that were asked for are in more doubt than the rest.
+        "excess doubt of labels": signs["expected wrong"] - signs["doubt"],
+        "weighed agreement": matmul(decided.weights[0], agreement),
+        "agreement": xp.mean(agreement),
+        "unevenness": xp.log(len(labels) * xp.sum(shares * shares)),
+        "labels a class": xp.log(xp.sum(counts) / len(labels) + 1),
+        "classes": xp.float32(math.log(len(labels))),
+    }
+    return Trial(errors, n_open, xp.stack(log_likelihoods), stacked(signs, NAMES["signs"]))
 
 
 def _sigmoid(x: Array) -> Array:

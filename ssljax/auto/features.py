@@ -5,13 +5,14 @@ import math
 from jax import Array
 
 from ssljax.arrays import xp
+from ssljax.auto.figures import AMONG_EXPERTS, NAMES, OF_ONE_EXPERT, stacked
 from ssljax.auto.labels import Labelled, targets_of
 from ssljax.auto.looks import Looks, centered, correlation
 from ssljax.auto.problem import Prepared
 from ssljax.contract import pytree
 from ssljax.geometry.distances import matmul
 
-N_DIRECT = 3  # The first figures on an expert: they add to its weight directly.
+N_DIRECT = len(AMONG_EXPERTS)
 
 
 @pytree
@@ -59,37 +60,40 @@ def _of_task(labelled: Labelled, prepared: Prepared) -> Array:
     """Nothing on the columns: from such figures the vote learns to name its training sets."""
     counts, n_rows = xp.sum(labelled.seen, axis=1), len(prepared.component)
     n_runs, n_classes = counts.shape
-    figures = [
-        xp.log(xp.mean(counts, axis=1)),
-        xp.log(xp.sum(counts, axis=1)),
-        xp.mean(counts == 1, axis=1, dtype=xp.float32),
+    figures = {
+        "labels a class": xp.log(xp.mean(counts, axis=1)),
+        "labels": xp.log(xp.sum(counts, axis=1)),
+        "classes of one label": xp.mean(counts == 1, axis=1, dtype=xp.float32),
         # 0 if someone chose the counts.
-        xp.minimum(xp.std(counts, axis=1) / xp.sqrt(xp.mean(counts, axis=1)), 1),
-        xp.std(xp.log(counts + 1), axis=1),
-        xp.full(n_runs, math.log(n_classes), xp.float32),
-        xp.full(n_runs, math.log(n_rows / n_classes), xp.float32),
-    ]
-    return xp.stack(figures, axis=1)
+        "chance in counts": xp.minimum(
+            xp.std(counts, axis=1) / xp.sqrt(xp.mean(counts, axis=1)), 1
+        ),
+        "spread of counts": xp.std(xp.log(counts + 1), axis=1),
+        "classes": xp.full(n_runs, math.log(n_classes), xp.float32),
+        "rows a class": xp.full(n_runs, math.log(n_rows / n_classes), xp.float32),
+    }
+    return stacked(figures, NAMES["task"])
 
 
 def gather(looks: Looks, n_held_out: int, labelled: Labelled, prepared: Prepared) -> Features:
     """Compare the experts, of which the first ``n_held_out`` have held-out scores."""
-    n_labels = xp.sum(labelled.seen, axis=(1, 2))[:, None, None]
-    stacked = stacking(looks.at_labels[:, :n_held_out], labelled.seen)
+    n_labels = xp.sum(labelled.seen, axis=(1, 2))[:, None]
+    weights = stacking(looks.at_labels[:, :n_held_out], labelled.seen)
     spare = (0, 0), (0, looks.size.shape[1] - n_held_out)
     consensus = xp.mean(looks.scores, axis=1, keepdims=True)
-    experts = [
+    experts = {name: looks.figures[..., n] for n, name in enumerate(OF_ONE_EXPERT)}
+    experts |= {
         # Evidence grows with the root of the labels: these are not independent trials.
-        xp.sqrt(n_labels) * centered(looks.figures[..., :2], 1),
-        xp.pad(xp.log(n_held_out * stacked + 0.1), spare)[..., None],
-        looks.figures,
-        correlation(looks.scores, consensus)[..., None],
-    ]
+        "weighed correlation": xp.sqrt(n_labels) * centered(experts["correlation with labels"], 1),
+        "weighed log likelihood": xp.sqrt(n_labels) * centered(experts["log likelihood"], 1),
+        "stacking weight": xp.pad(xp.log(n_held_out * weights + 0.1), spare),
+        "correlation with consensus": correlation(looks.scores, consensus),
+    }
     return Features(
         lean=looks.lean,
         spread=looks.spread,
         log_shares=centered(xp.log(labelled.shares), 1),
-        experts=xp.concatenate(experts, axis=2),
+        experts=stacked(experts, NAMES["experts"]),
         classes=looks.by_class,
         task=_of_task(labelled, prepared),
     )

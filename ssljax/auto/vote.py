@@ -6,14 +6,16 @@ members, trained from different seeds, whose answers are averaged.
 
 import dataclasses
 import functools
+import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jax import Array
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 from ssljax.arrays import xp
 from ssljax.auto.features import N_DIRECT, Features
+from ssljax.auto.figures import NAMES
 from ssljax.geometry.distances import matmul
 
 WEIGHTS = Path(__file__).with_name("vote.safetensors")
@@ -36,19 +38,22 @@ class Vote(NamedTuple):
         return summed[..., 0, :] + self.bias[..., None]
 
 
-def unpacked(arrays: dict[str, Any]) -> dict[str, Network]:
-    """The networks by name, from a file's arrays."""
+def load(path: Path) -> dict[str, Network]:
+    """A file's networks by name, if they were trained on today's figures."""
     networks: dict[str, Network] = {}
-    for name, array in arrays.items():
-        network, part = name.split("/")
-        networks.setdefault(network, {})[part] = array.astype("float32")
+    with safe_open(path, "numpy") as file:
+        if (file.metadata() or {}).get("inputs") != json.dumps(NAMES):
+            raise ValueError(f"{path} was trained on other figures than {NAMES}. Train it again.")
+        for name in file.keys():  # noqa: SIM118
+            network, part = name.split("/")
+            networks.setdefault(network, {})[part] = file.get_tensor(name).astype("float32")
     return networks
 
 
 @functools.cache
 def networks() -> dict[str, Network]:
     """The two rounds' votes, ``"first"`` and ``"second"``, and the ``"belief"`` in the latter."""
-    return unpacked(load_file(WEIGHTS))
+    return load(WEIGHTS)
 
 
 def standard(network: Network, name: str, features: Array) -> Array:

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.kernel_ridge import KernelRidge
 
-from ssljax.auto import diffusion, features, interactions, relevance, steps, vote
+from ssljax.auto import diffusion, features, figures, interactions, relevance, steps, vote
 from ssljax.auto.labels import targets_of
 from ssljax.auto.ridge import ridge
 from ssljax.auto.shares import balanced
@@ -129,6 +129,18 @@ def test_the_weights_are_small_and_a_clue_past_its_range_counts_as_at_the_edge()
     network = vote.networks()["second"]
     edge = network["task range"][1]
     np.testing.assert_array_equal(*(vote.standard(network, "task", edge + x) for x in (0, 100)))
+
+
+def test_weights_for_figures_in_another_order_do_not_load(monkeypatch):
+    monkeypatch.setitem(figures.NAMES, "task", figures.NAMES["task"][::-1])
+    with pytest.raises(ValueError, match="trained on other figures"):
+        vote.load(vote.WEIGHTS)
+
+
+def test_each_input_of_the_networks_has_a_name():
+    for network in vote.networks().values():
+        for name in (name for name in figures.NAMES if f"{name} range" in network):
+            assert network[f"{name} range"].shape[-1] == len(set(figures.NAMES[name]))
 
 
 def labelled_columns():
