@@ -127,7 +127,7 @@ def _work(quick: bool, results: Any) -> None:
     for case in cases(quick).values():
         try:
             results.put(case())
-        except Exception as error:  # One run on a lent card should show every fault.
+        except Exception as error:  # One run should show every fault.
             results.put(Row(None, None, f"{error!r:.300}", failed=True))
 
 

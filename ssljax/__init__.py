@@ -23,6 +23,8 @@ from ssljax.storage.files import save as save
 from ssljax.storage.migrations import old_pickles as _old_pickles
 from ssljax.tables.classifier import TableClassifier as TableClassifier
 
+__version__ = "0.4.0"
+
 # The imports above are the one list of what is public.
 __all__ = sorted(name for name, value in globals().items() if callable(value) and name[0] != "_")
 

@@ -24,7 +24,7 @@ settings.load_profile("ssljax")
 def pytest_configure(config):
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Workers share a GPU.
     if config.option.markexpr == "gpu" and config.args_source == config.ArgsSource.TESTPATHS:
-        config.args = ["tests/test_gpu.py"]  # A lent machine may lack what the others import.
+        config.args = ["tests/test_gpu.py"]  # A machine with a GPU may lack what the others import.
     if not hasattr(config, "workerinput"):  # Workers inherit the folder, and share its programs.
         folder = tempfile.TemporaryDirectory(prefix="ssljax-tests-")
         os.environ["SSLJAX_CACHE_DIR"] = folder.name
