@@ -15,7 +15,14 @@ GIVEN_TO_FIT_OR_COUNTED = {
     "max_anchors",
     "n_classes",
 }
-OF_ESTIMATORS_ALONE = {"unlabelled", "verbose", "random_state", "warm_start", "max_unlabelled"}
+OF_ESTIMATORS_ALONE = {
+    "unlabelled",
+    "clean",
+    "verbose",
+    "random_state",
+    "warm_start",
+    "max_unlabelled",
+}
 
 
 def defaults(owner):

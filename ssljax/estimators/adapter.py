@@ -71,7 +71,8 @@ def _class_for(method: Any, _config: type, _prepare: Any) -> Any:
         for name, default in (options | fields).items()
     }
     base = vars(SemiSupervisedClassifier)
-    declared = {name: base[name] for name in ("unlabelled", "verbose", "random_state")} | declared
+    shared = "unlabelled", "clean", "verbose", "random_state"
+    declared = {name: base[name] for name in shared} | declared
     if taken := sorted(name for name in declared if callable(getattr(_Adapter, name, None))):
         raise TypeError(f"An estimator needs the names {taken} for itself. Rename those settings.")
     ours = next((cls for cls in ESTIMATORS.values() if cls._method is method), None)
@@ -119,8 +120,8 @@ def as_estimator(method: Any, **settings: Any) -> Any:
         dataclass registered with JAX, whose first field is ``n_classes``. Its model has
         ``probabilities`` (N, G), and a :class:`Report` as ``report``.
     **settings
-        The other fields of the ``Config``, the options of ``prepare``, ``unlabelled``, ``verbose``
-        and ``random_state``. A name that is both a field and an option goes to both.
+        The other fields of the ``Config``, the options of ``prepare``, ``unlabelled``, ``clean``,
+        ``verbose`` and ``random_state``. A name that is both a field and an option goes to both.
 
     Returns
     -------

@@ -25,6 +25,7 @@ from ssljax.estimators.steps import Data
 from ssljax.inputs.choices import barred_rows, users_rows
 from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.evidence import among_copies
+from ssljax.inputs.features import Squeezing
 from ssljax.runtime.buckets import power_of_two
 from ssljax.runtime.methods import predict, suits_host
 from ssljax.runtime.sharing import reused
@@ -60,7 +61,7 @@ class AutoClassifier(SemiSupervisedClassifier):
     (1.0, 'manifold')
     """
 
-    _standardises = _squeezes_tails = True
+    _squeezing = Squeezing(by_column=True, tails=True)
 
     class_shares: Any = DECLARED
     class_weight: str | None = DECLARED

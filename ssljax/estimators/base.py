@@ -18,6 +18,7 @@ from ssljax.inputs.distinct import DistinctRows
 from ssljax.inputs.features import (
     Encoded,
     InputMap,
+    Squeezing,
     apply_features,
     fit_features,
     read_features,
@@ -48,8 +49,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     """
 
     _method: ClassVar[Any]
-    _standardises: ClassVar[bool] = False  # Whether the method gives each column its own scale.
-    _squeezes_tails: ClassVar[bool] = False  # For a method that a long tail would blind.
+    _squeezing: ClassVar[Squeezing] = Squeezing()
 
     metric: str = DECLARED
     neighbor_search: str = DECLARED
@@ -60,6 +60,12 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
         'for no other. ``"auto"`` takes -1 among numbers without gaps, and -1, "?" or the like on '
         "most rows. Where such a value may as well be a class, it raises an error.",
     )
+    clean: bool = setting(
+        True,
+        (True, False),
+        "Centre X, squeeze its wild values, and learn from each distinct row once. False: the "
+        "method gets the rows and the labels as given.",
+    )
     verbose: bool = setting(False, None, "Show the stage of the fit and a running clock.")
     random_state: Any = setting(
         0,
@@ -68,7 +74,7 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
     )
 
     def _read(self, X: Any, seed: int, given: dict[str, Any]) -> tuple[InputMap, DistinctRows]:
-        """The distinct rows to learn from, with far values squeezed."""
+        """The distinct rows to learn from, with far values squeezed if it is to ``clean``."""
         is_encoded, slips = isinstance(X, Encoded), X.slips if isinstance(X, Encoded) else None
         # A user's method may depend on the origin, so it gets the rows uncentred.
         metric = self.metric if methods.is_ours(self._method) else None
@@ -78,10 +84,11 @@ class SemiSupervisedClassifier(Stored, ClassifierMixin, BaseEstimator):
             metric,
             seed,
             names=getattr(self, "feature_names_in_", None),
-            by_column=self._standardises,
-            is_encoded=is_encoded,
-            squeeze_tails=self._squeezes_tails,
+            squeezing=self._squeezing if self.clean and not is_encoded else None,
+            keeps_origin=not self.clean,
         )
+        if not self.clean:
+            return input_map, DistinctRows.as_given(rows, given)
         if input_map.fences and input_map.components is None:
             slips = input_map.fences.slips(X)
         own = given.keys() | {n for n in _OF_EACH_ROW if getattr(self, n, None) is not None}

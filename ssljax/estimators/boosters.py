@@ -5,13 +5,14 @@ from ssljax.estimators import layouts
 from ssljax.estimators.base import SemiSupervisedClassifier
 from ssljax.estimators.declaration import DECLARED, shared
 from ssljax.geometry.transduction import PointCloud
+from ssljax.inputs.features import Squeezing
 
 
 @shared
 class BoostingClassifier(SemiSupervisedClassifier):
     """Base of the estimators whose model is a weighted vote."""
 
-    _squeezes_tails = True
+    _squeezing = Squeezing(tails=True)
 
     max_rounds: int = DECLARED
     sample: float = DECLARED

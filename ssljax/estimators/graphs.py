@@ -81,7 +81,8 @@ class GraphClassifier(SemiSupervisedClassifier):
             return input_map, distinct
         X = read_distances(self, X, reset=True)
         if graph is None:
-            return _without_features("distances", first_at_no_distance(X), {"distances": X})
+            first = first_at_no_distance(X) if self.clean else np.arange(X.shape[0])
+            return _without_features("distances", first, {"distances": X})
         return _without_features("distances", np.arange(X.shape[0]), {"graph": graph})
 
     def _arguments(self, data: Data, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

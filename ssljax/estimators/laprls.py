@@ -4,6 +4,7 @@ from ssljax.baselines import laprls
 from ssljax.estimators import layouts
 from ssljax.estimators.declaration import DECLARED, classifier
 from ssljax.estimators.graphs import GraphClassifier
+from ssljax.inputs.features import Squeezing
 
 
 @classifier("laprls", laprls)
@@ -26,7 +27,7 @@ class LapRLSClassifier(GraphClassifier):
     ['low', 'high']
     """
 
-    _squeezes_tails = True
+    _squeezing = Squeezing(tails=True)
 
     ridge: float = DECLARED
     smoothness: float = DECLARED

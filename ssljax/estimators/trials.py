@@ -14,7 +14,7 @@ Outcome = np.ndarray | Exception
 
 # A setting that cannot work is one candidate's failure, not the search's.
 _FAILURES = (ValueError, MemoryError)
-_SHAPE_THE_DATA = ("metric", "random_state", "max_unlabelled")
+_SHAPE_THE_DATA = ("metric", "clean", "random_state", "max_unlabelled")
 
 
 def cross_validate(

@@ -69,6 +69,11 @@ class DistinctRows:
             return cls(X, X[first == own], group, group, *flaws, given)
         return cls(X, X, own, group, *flaws, given)
 
+    @classmethod
+    def as_given(cls, X: np.ndarray, given: dict[str, Any]) -> "DistinctRows":
+        """Every row stands for itself."""
+        return cls.of(X, np.arange(len(X)), None, given, merge=False)
+
     @property
     def is_plain(self) -> bool:
         """Whether no row has a copy or a wild value."""

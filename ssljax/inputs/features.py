@@ -2,7 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax.experimental.sparse import JAXSparse
@@ -29,6 +29,19 @@ class Encoded(np.ndarray):
     """Features that ssljax made of a table, whose own cells have been checked for wild values."""
 
     slips: Any = None  # As ``Fences.slips`` gives them.
+
+
+class Squeezing(NamedTuple):
+    """A method that gives each column its own scale squeezes ``by_column``.
+
+    One that a long tail would blind also squeezes ``tails``.
+    """
+
+    by_column: bool = False
+    tails: bool = False
+
+
+_BY_COLUMN = Squeezing(by_column=True)
 
 
 @dataclass(frozen=True)
@@ -177,14 +190,12 @@ def fit_features(
     seed: int,
     *,
     names: Any = None,
-    by_column: bool = True,
-    is_encoded: bool = False,
-    squeeze_tails: bool = False,
+    squeezing: Squeezing | None = _BY_COLUMN,
+    keeps_origin: bool = False,
 ) -> tuple[InputMap, np.ndarray]:
     """Learn the fences, any reduction and the offset from what ``read_features`` gave; apply them.
 
-    With no ``metric``, the rows keep their origin. A warning calls the columns by their ``names``.
-    ``by_column`` says that the method standardises. If X ``is_encoded``, nothing is squeezed.
+    A warning calls the columns by their ``names``.
     """
     components = None
     n_rows, n_columns = X.shape
@@ -193,12 +204,12 @@ def fit_features(
         X = _dense(X, None, metric)
     # For angles a long row is a row like any other.
     codes_only, fences, tails = metric == "cosine", None, None
-    if not is_encoded:
-        fences = find_fences(X, names, codes_only=codes_only, by_column=by_column)
+    if squeezing:
+        fences = find_fences(X, names, codes_only=codes_only, by_column=squeezing.by_column)
     if fences:
         X = fences.squeezed(X)
-    if squeeze_tails and not (is_encoded or codes_only or sparse.issparse(X)):
-        tails = find_tails(X, by_column=by_column)
+    if squeezing and squeezing.tails and not (codes_only or sparse.issparse(X)):
+        tails = find_tails(X, by_column=squeezing.by_column)
     if tails:
         X = tails.squeezed(X)
     if sparse.issparse(X):
@@ -209,7 +220,7 @@ def fit_features(
         components = svd.components_.astype(np.float32)
         X = _dense(X, components, metric)
     # Angles are measured from the user's own origin.
-    keeps_origin = metric in ("cosine", None)
+    keeps_origin |= metric in ("cosine", None)
     offset = np.zeros(X.shape[1]) if keeps_origin else X.mean(axis=0, dtype=np.float64)
     spread = max(np.max(X.max(axis=0) - offset), np.max(offset - X.min(axis=0)))
     if spread != 0 and not 1 / _LARGEST <= spread <= _LARGEST:

@@ -33,7 +33,7 @@ def test_it_is_cloned_pickled_and_put_in_a_pipeline():
     model = clone(ssljax.as_estimator(centroid_method, power=1)).set_params(heat=2)
     assert repr(model) == "CentroidMethodEstimator(heat=2, power=1)"
     shared = ["random_state", "unlabelled", "verbose"]
-    assert list(model.get_params()) == ["heat", "n_components", "power", *shared]
+    assert list(model.get_params()) == ["clean", "heat", "n_components", "power", *shared]
     pipeline = make_pipeline(StandardScaler(), model).fit(X, Y)
     copy = pickle.loads(pickle.dumps(pipeline))
     np.testing.assert_array_equal(copy.predict_proba(X), pipeline.predict_proba(X))

@@ -1,7 +1,9 @@
 """What only an estimator does can be had by name, and then the functions give its labels."""
 
 import pickle
+from functools import partial
 
+import jax
 import numpy as np
 import pytest
 from scipy import sparse
@@ -14,6 +16,7 @@ from sklearn.metrics import pairwise_distances
 import ssljax
 from ssljax import clusterreg, search
 from ssljax.baselines import regboost, spreading
+from ssljax.estimators.catalog import ESTIMATORS
 from ssljax.settings import resolve
 from tests.search import centroid_method
 
@@ -107,3 +110,27 @@ def test_a_methods_own_report_marks_a_group_beyond_empty_space(name):
     y, method = np.r_[TRUTH[:12], [-1] * 150], getattr(ssljax, f"{name}Classifier")._method
     reached = method.fit(np.zeros(2, np.uint32), rows, y, method.Config(3)).report.reached
     np.testing.assert_array_equal(reached, np.arange(162) < 150)
+
+
+@pytest.mark.parametrize("kind", [*ESTIMATORS.values(), partial(ssljax.as_estimator, spreading)])
+@pytest.mark.filterwarnings("error::ssljax.exceptions.WildValueWarning")
+def test_without_cleaning_the_method_gets_the_rows_and_labels_as_given(kind):
+    p = ssljax.as_problem(kind(clean=False), X, Y)
+    np.testing.assert_array_equal(p.X, X.astype(np.float32))
+    np.testing.assert_array_equal(p.y, np.where(ROWS < 12, TRUTH[ROWS], -1))
+    assert p.options.get("counts") is None
+
+
+@pytest.mark.filterwarnings("ignore::ssljax.exceptions.UnreachedRowsWarning")
+def test_and_answers_as_its_pure_fit_does_also_in_a_search_and_once_saved(tmp_path):
+    rows, y = CLEAN[ROWS], np.where(ROWS < 24, TRUTH[ROWS], -1)
+    pure = spreading.fit(jax.random.key(0), rows, y, spreading.Config(3)).probabilities
+    model = ssljax.SpreadingClassifier(clean=False).fit(rows, y)
+    np.testing.assert_allclose(model.label_distributions_[y < 0], pure[y < 0], atol=1e-3)
+    ssljax.save(model, tmp_path / "model")
+    saved = ssljax.load(tmp_path / "model")
+    assert not saved.clean
+    np.testing.assert_array_equal(saved.predict_proba(CLEAN), model.predict_proba(CLEAN))
+    found = ssljax.SemiSupervisedSearchCV(clone(model), {"clean": [True, False]}, cv=2, refit=False)
+    cleaned, as_given = found.fit(rows, y).cv_results_["mean_test_brier"]
+    assert cleaned != as_given
