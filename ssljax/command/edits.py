@@ -97,13 +97,13 @@ def _have_parted(rows: pl.DataFrame) -> bool:
 def _warn(rows: pl.DataFrame, renamed: pl.DataFrame, names: Sequence[str]) -> None:
     if n_moved := (~rows["fits"]).sum():
         n_typed = (~rows["fits"] & rows["differs"]).sum()
+        typed = (
+            f" So {n_typed:,} classes that were typed into {names[0]!r} do not count. Where the "
+            f"new answer differs, {names[2]!r} keeps them."
+        )
         warn(
             f"The column {names[3]!r} does not match {n_moved:,} of its rows, as after a sort of "
-            "only some columns, a paste, or changes to several cells. "
-            + f"So {n_typed:,} classes that were typed into {names[0]!r} do not count. Where the "
-            f"new answer differs, {names[2]!r} keeps them."
-            * bool(n_typed)
-            + f"{names[0]!r} had no correction there." * (not n_typed),
+            f"only some columns, a paste, or changes to several cells.{typed if n_typed else ''}",
             TableReadingWarning,
         )
     for old, new, _ in renamed.filter(~pl.col("is_plain")).sort("old").iter_rows():

@@ -41,8 +41,11 @@ def write(
 
 
 def is_one(column: pl.Series) -> bool:
-    """Whether a column holds records, whatever it is called."""
-    return column.dtype == pl.String and column.str.contains(_CELL).any()
+    """Whether a column holds records, whatever it is called. A user's text may quote one."""
+    if column.dtype != pl.String:
+        return False
+    is_record = column.str.starts_with("[") & column.str.contains(_CELL)
+    return 2 * is_record.sum() > (column != "").sum()
 
 
 def read(column: pl.Series) -> pl.DataFrame:

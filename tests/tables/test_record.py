@@ -256,6 +256,13 @@ def test_a_row_that_is_as_before_by_chance_is_not_the_records(rerun):
     assert rerun(out)[0] == 0
 
 
+def test_a_text_that_holds_something_like_a_record_is_the_users():
+    table = texts()
+    table.loc[[3, 4], "text"] = "[12 a 404 not found]"
+    assert list(out := start(table)) == [*table, *ADDED]
+    assert out["text"].tolist() == table["text"].tolist()
+
+
 def as_format_3_wrote_it(out):
     """Its records have a tag of three digits, and no fingerprint."""
     records = out["ssljax_record"].str.replace(r" \w{3}(\w{3})\S+", r" \1", regex=True, n=1)
