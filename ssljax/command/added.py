@@ -56,10 +56,8 @@ def find_added(
     Unless it ``checks_rows``, all that was typed counts, for whichever row.
     """
     nothing = pl.repeat(None, len(next(iter(columns.values()))), dtype=pl.String, eager=True)
-    labels, outputs = (
-        columns.get(label, nothing) if label else nothing,
-        earlier.outputs_in(columns, label),
-    )
+    labels = columns.get(label, nothing) if label else nothing
+    outputs = earlier.outputs_in(columns, label)
     known = {*as_typed(labels).drop_nulls(), *as_typed(pl.Series(list(classes)))}
     ours = [name for name in columns if name != label and any(name in o.names for o in outputs)]
     others = {n: column for n, column in columns.items() if n != label and n not in ours}

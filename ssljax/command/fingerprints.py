@@ -146,9 +146,9 @@ def _fit(recorded: np.ndarray, now: np.ndarray, owners: np.ndarray) -> Fit:
     changed = np.flatnonzero(differs.any(axis=1))
     if not len(changed):
         return Fit(np.ones(len(now), bool), home)
-    place = dict(zip(_joined(now[changed]), changed, strict=True))
-    moved_to = np.array([place.get(one, -1) for one in _joined(recorded[changed])])
-    if _joined(recorded).n_unique() > 0.9 * len(recorded):
+    prints, place = _joined(recorded), dict(zip(_joined(now[changed]), changed, strict=True))
+    moved_to = np.array([place.get(one, -1) for one in prints[changed]])
+    if prints.n_unique() > 0.9 * len(recorded):
         home[changed] = np.where(moved_to < 0, changed, moved_to)
 
     cells = [differs[changed][:, owners == name] for name in set(owners)]
@@ -164,7 +164,7 @@ def _fit(recorded: np.ndarray, now: np.ndarray, owners: np.ndarray) -> Fit:
     fits[changed] = is_one_cell & is_known & (moved_to < 0)
     # Or just as before, if other rows are too.
     is_among_lost = uniform_filter1d(1.0 * ~fits, 11) > 0.3
-    fits &= ~(is_among_lost & _joined(recorded).is_duplicated().to_numpy())
+    fits &= ~(is_among_lost & prints.is_duplicated().to_numpy())
     return Fit(fits, home)
 
 

@@ -66,9 +66,8 @@ def learn_category(text: pl.Series, *, is_chosen: bool = False) -> Learned:
     names = ("NA", "Na") if _is_na_a_name(list(cells), is_chosen=is_chosen) else ()
     counts: Counter[str] = Counter()
     for cell, count in cells.items():
-        counts[_spelling(cell) if key_of(cell) in several or cell in names else key_of(cell)] += (
-            count
-        )
+        key = key_of(cell)
+        counts[_spelling(cell) if key in several or cell in names else key] += count
     if len(counts) == 1:
         return {}
     common = sorted(counts, key=lambda value: (-counts[value], value))[:_MOST_CATEGORIES]

@@ -149,9 +149,9 @@ def apply_parts(typed: pl.Series, learned: Learned) -> Features:
     warn_of_unseen(typed[np.unique(rows[places < 0])], max(len(flat), 1), learned, "parts")
     hot = np.full(np.count_nonzero(places >= 0), _HOT), (rows[places >= 0], places[places >= 0])
     pooled = [sparse.csr_array(hot, (len(text), len(learned["values"])))]
-    gaps = [part.pooled for part in parts] or [text.is_null().to_numpy()[:, None]] * learned[
-        "has_gaps"
-    ]
+    gaps = [part.pooled for part in parts]
+    if learned["has_gaps"] and not parts:
+        gaps = [text.is_null().to_numpy()[:, None]]
     return Features(
         np.hstack([no_features(text), *(part.alone for part in parts)]),
         sparse.hstack([*pooled, *map(sparse.csr_array, gaps)], "csr", np.float32),
